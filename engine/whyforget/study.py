@@ -32,7 +32,7 @@ from whyforget.caps.replay import Replay, Traffic, replay, traffic_of
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target
 from whyforget.caps.tiers import TierHistory, span
 from whyforget.caps.tuning import Tuning
-from whyforget.caps.verdict import CapVerdict, CapVerdicts
+from whyforget.caps.verdict import CapVerdict, CapVerdicts, Harm
 from whyforget.claims.judge import judge_named
 from whyforget.cluster.reader import open_store
 from whyforget.compaction.lineage import Lineage, StoredSummary, without_sources
@@ -285,6 +285,10 @@ class Study(Shown):
     def verdict(self) -> CapVerdict:
         """What the cap does, in a sentence."""
         return self._verdicts().at(self.cap)
+
+    def harm(self) -> Harm | None:
+        """The critical question that fails at the cap, or else the safety fact that is lost."""
+        return self._verdicts().harm(self.cap)
 
     @for_every_cap
     def _verdicts(self) -> CapVerdicts:

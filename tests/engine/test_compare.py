@@ -21,8 +21,7 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert result.questions.rows.select("id", "kept_by").rows() == [("q", "default")]
     assert result.sentence == "At a cap of 5 memories, default passes 1 of 1 question; recency passes 0."
     assert study.replace(cap=7).compare().sentence == (
-        "At a cap of 7 memories, default ties on critical questions, "
-        "and passes the exam from 2 memories; recency needs 7 memories."
+        "default passes the exam from 2 memories; recency needs 7 memories."
     )
     settled = study.switch_to("default").compare()
     assert settled.better == []
@@ -146,7 +145,7 @@ def test_the_command(cli, tmp_path):
     result = cli("compare", "priya", "--cap", 10, "--json").json
     assert {one["name"] for one in result["policies"]} == set(POLICY_NAMES)
     assert result["policies"][0]["passed"] <= next(p["passed"] for p in result["ceiling"] if p["cap"] == 10)
-    assert cli("compare", "priya").out.startswith("At a cap of 20 memories, ")
+    assert cli("compare", "priya").out.startswith(Study.open("priya").compare().sentence)
     assert cli("compare", "priya", "--between", "default", "nope").code == 2
     (path := tmp_path / "store.jsonl").write_text(jsonl(NIGHTLY_IMPORT))
     out = cli("compare", path, "--cap", 5, "--between", "default", "recency").out

@@ -1,6 +1,6 @@
 def test_switch_is_offered_only_for_a_better_policy_and_keeps_its_certified_cap(visit):
     page = visit("/policies?store=support-fleet&cap=66")
-    assert page.headline.endswith("passes 24 of 24 critical questions; default passes 23.")
+    assert "passes 24 of 24 critical questions; default passes 23." in page.text
     assert "The ceiling at this cap is" in page.text
     assert "lfu is no better than default" in page.choose("With", "lfu").text
     assert "Switch to" not in page.text

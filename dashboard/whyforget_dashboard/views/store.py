@@ -30,7 +30,8 @@ def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None)
     found, health = study.inspect(), study.health()
-    show.answer(
+    show.harm_first(
+        study,
         health.sentence,
         f"This {found.format} store holds {found.held}.",
         "loss" if health.findings else "plain" if health.not_covered else "good",

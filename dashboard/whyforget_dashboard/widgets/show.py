@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 import streamlit as st
 
+from whyforget import Study
+from whyforget.caps.tiers import forecast_lead
 from whyforget.caps.verdict import Tone
 from whyforget.model.errors import InputError, Notice, Progress, arguments_in, reworded
 from whyforget.model.text import shorten, visible
@@ -117,12 +119,25 @@ def in_full(content: str, width: int) -> None:
         details("Read all of it", redactor().text(content))
 
 
-def answer(headline: str, detail: str = "", tone: Tone | Literal["plain"] = "plain", step: str = "") -> None:
-    """The sentence that a page opens with, and the next `step` to take."""
-    headline, detail = map(redactor().sentence, (headline, detail))
+Mood = Tone | Literal["plain"]
+
+
+def answer(
+    headline: str, detail: str = "", tone: Mood = "plain", step: str = "", of: Study | None = None
+) -> None:
+    """The sentence that a page opens with, and the next `step`. One `of` a future date is a forecast."""
+    lead = forecast_lead(of.ranking) if of and of.as_of else ""
+    headline, detail = map(redactor().sentence, (lead + headline, detail))
     step = f' <b class="wf-next">{escape(step)}</b>' if step else ""
     under = f"<p>{escape(detail)}{step}</p>" if detail or step else ""
     st.html(f'<div class="wf-answer wf-{tone}" role="status"><h1>{escape(headline)}</h1>{under}</div>')
+
+
+def harm_first(study: Study, headline: str, detail: str, tone: Mood, step: str) -> None:
+    """An `answer` that gives way to a broken question or a lost safety fact."""
+    if harm := study.harm():
+        headline, detail, tone = harm.sentence, f"{headline} {detail}".strip(), "bad"
+    answer(headline, detail, tone, step, study)
 
 
 def error(problem: InputError, *, masked: bool = False) -> None:

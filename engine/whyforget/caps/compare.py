@@ -9,9 +9,10 @@ import polars as pl
 
 from whyforget.caps.backtest import share
 from whyforget.caps.decision import assumptions
-from whyforget.caps.grading import Grading, passes_at
+from whyforget.caps.grading import Grading, passes_at, question_name
 from whyforget.caps.replay import Replay
 from whyforget.caps.sweep import Sweep, correction_note, sweep
+from whyforget.caps.verdict import at_cap
 from whyforget.model.errors import Notice
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
@@ -104,8 +105,9 @@ class Leaderboard:
             return f"{at}, {best.name} passes {theirs:,} {vital}; {own.name} passes {ours:,}."
         if best.minimum_cap and best.minimum_cap != yours.minimum_cap:
             needs = f"needs {least}" if least else "passes it at no cap"
-            tie = f"{at}, {best.name} ties on critical questions, and" if self.critical else best.name
-            return f"{tie} passes the exam from {amount(best.minimum_cap, self.unit)}; {own.name} {needs}."
+            return (
+                f"{best.name} passes the exam from {amount(best.minimum_cap, self.unit)}; {own.name} {needs}."
+            )
         return f"{at}, {best.name} passes {best.at(cap):,} {of}; {own.name} passes {yours.at(cap):,}."
 
 
@@ -175,6 +177,8 @@ class Comparison(Shown):
     leaderboard: Leaderboard | None = None
     """None without an exam, like `questions`."""
     questions: Difference | None = None
+    saved_question = ""
+    """Names a critical question that your own policy fails and the second passes, if there is one."""
     needs_an_exam = "Curves, minimum caps and the ceiling need an exam."
 
     def __init__(
@@ -196,6 +200,12 @@ class Comparison(Shown):
         if graded:
             self.leaderboard, rows = graded[0], _differing_questions(*graded[1:], own.cap)
             self.questions = Difference("question", "passed only by", names, rows)
+            broken = graded[1].questions.join(
+                rows.filter("critical", ~pl.col("kept_by")), ["scope", "id"], "semi"
+            )
+            if broken.height and names[0] == own.name:
+                at, question = at_cap(own.cap, own.unit), question_name(broken.row(0, named=True))
+                self.saved_question = f"{at}, {question} fails under {names[0]}, but not under {names[1]}."
             self.assumed = {name: each.notices for name, each in self.leaderboard.by_name.items()}
 
     @property

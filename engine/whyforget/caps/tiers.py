@@ -36,6 +36,11 @@ def is_forecast(ranking: Ranking) -> bool:
     return ranking.as_of.date() > (latest if isinstance(own, str) else max(latest, own)).date()
 
 
+def forecast_lead(ranking: Ranking) -> str:
+    """What a headline opens with, if it is of a day past the record."""
+    return f"Forecast for {day(ranking.as_of)}: " if ranking.as_of and is_forecast(ranking) else ""
+
+
 def span(ranking: Ranking) -> tuple[date, date] | None:
     """From the first memory to a year after the end of the record, widened to hold the as-of date."""
     if (latest := end_of_record(ranking)) is None:

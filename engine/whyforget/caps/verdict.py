@@ -64,6 +64,20 @@ class CapVerdict:
     """What is lost, with nothing of the exam."""
 
 
+@dataclass(frozen=True)
+class Harm:
+    """A failing critical question or a lost safety fact. It outranks any count."""
+
+    what: str
+    """Such as "At 16, the diet question breaks"."""
+    why: str
+    """Such as "“Ana is vegan” is evicted"."""
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.what}: {self.why}."
+
+
 class CapVerdicts:
     """Gives the `CapVerdict` at any cap of one ranking, quickly."""
 
@@ -94,18 +108,38 @@ class CapVerdicts:
         kept, evicted = self._count.kept(cap), self._count.evicted(cap)
         questions = self._questions
         passed = None if questions is None else int(questions.select(passes_at(cap).sum()).item())
-        failure = None if questions is None else _worst_failure(questions, cap)
-        at = at_cap(cap, self._ranking.policy.unit)
-        if self._harms is not None and evicted:
-            at = f"At {limit_at(self._ranking, cap)}"
-        loss = self._worst_loss(cap, kept, evicted)
-        headline = opening = f"{at}, {loss}" if loss else self._headroom(cap)
-        if questions is not None and failure is not None:
-            broken = questions.select(evicted_at(cap).sum()).item()
-            headline = f"{at}, {_failing(failure, cap, questions.height - (passed or 0), broken)}"
+        failure, opening = self._failure(questions, cap), self._worst_loss(cap, kept, evicted)
+        headline = failure.sentence if failure else f"{opening}."
         tone: Tone = "bad" if failure else "loss" if evicted or self._faded else "good"
         detail = self._detail(cap, kept, evicted, passed)
-        return CapVerdict(cap, tone, f"{headline}.", detail, kept, evicted, self._faded, passed, opening)
+        return CapVerdict(cap, tone, headline, detail, kept, evicted, self._faded, passed, opening)
+
+    def harm(self, cap: int) -> Harm | None:
+        critical = None if self._questions is None else self._questions.filter("critical")
+        return self._failure(critical, cap) or self._lost_safety_fact(cap)
+
+    def _at(self, cap: int) -> str:
+        if self._harms is not None and self._count.evicted(cap):
+            return f"At {limit_at(self._ranking, cap)}"
+        return at_cap(cap, self._ranking.policy.unit)
+
+    def _failure(self, questions: pl.DataFrame | None, cap: int) -> Harm | None:
+        """A question "breaks" only where the cap is to blame."""
+        if questions is None or (worst := _worst_failure(questions, cap)) is None:
+            return None
+        failing, broken = questions.select(failing=(~passes_at(cap)).sum(), broken=evicted_at(cap).sum()).row(
+            0
+        )
+        verb = "break" if broken == failing else "fail"
+        what = f"and {count(failing - 1, 'other')} {verb}" if failing > 1 else f"{verb}s"
+        return Harm(f"{self._at(cap)}, {question_name(worst)} {what}", why_it_fails(worst, cap, 60))
+
+    def _lost_safety_fact(self, cap: int) -> Harm | None:
+        if (lost := self._safety.filter(evicted_at(cap) | pl.col("faded"))).is_empty():
+            return None
+        facts = "a safety fact is" if lost.height == 1 else f"{lost.height:,} safety facts are"
+        how = "has faded" if lost["faded"][0] else "is evicted"
+        return Harm(f"{self._at(cap)}, {facts} lost", f"{quote(lost['content'][0], 70)} {how}")
 
     def blamed(self, cap: int) -> str | None:
         """The id of the memory that the headline blames for a failing question, or calls the worst loss."""
@@ -122,19 +156,17 @@ class CapVerdicts:
         return self._safety.filter(evicted_at(cap) | pl.col("faded"))
 
     def _worst_loss(self, cap: int, kept: int, evicted: int) -> str:
-        harmed = self._harmed(cap)
-        if harmed.height and self._harms is not None:
-            return f"{worst_of(harmed)} is evicted"
-        if harmed.height:
-            worst = f"{quote(harmed['content'][0], 70)} {'has faded' if harmed['faded'][0] else 'is evicted'}"
-            facts = "a safety fact is" if harmed.height == 1 else f"{harmed.height:,} safety facts are"
-            return f"{facts} lost: {worst}"
+        """With nothing of the exam, and no full stop."""
+        if self._harms is not None and evicted:
+            return f"{self._at(cap)}, {worst_of(self._harmed(cap))} is evicted"
+        if harm := self._lost_safety_fact(cap):
+            return f"{harm.what}: {harm.why}"
         if not evicted:
-            return ""
+            return self._headroom(cap)
         memories = self._ranking.memories
         first = memories["content"][memories["needs_cap"].index_of(int(self._count.needs_cap[kept])) or 0]
         others = f"and {count(evicted - 1, 'other')} are" if evicted > 1 else "is"
-        return f"{quote(first, 70)} {others} evicted"
+        return f"{self._at(cap)}, {quote(first, 70)} {others} evicted"
 
     def _headroom(self, cap: int) -> str:
         room = cap - (self._ranking.full_cap if len(self._count.needs_cap) else 0)
@@ -155,13 +187,6 @@ class CapVerdicts:
         if self._filled is not None:
             parts.append(f"cap {(self._filled[kept - 1] if kept else 0) / cap:.0%} full")
         return " · ".join([*parts, f"all {self._ranking.memories.height:,} still stored"])
-
-
-def _failing(question: dict[str, Any], cap: int, failing: int, broken: int) -> str:
-    """A question "breaks" only where the cap is to blame."""
-    verb = "break" if broken == failing else "fail"
-    what = f"and {count(failing - 1, 'other')} {verb}" if failing > 1 else f"{verb}s"
-    return f"{question_name(question)} {what}: {why_it_fails(question, cap, 60)}"
 
 
 def _worst_failure(questions: pl.DataFrame, cap: int) -> dict[str, Any] | None:

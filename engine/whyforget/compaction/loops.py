@@ -90,6 +90,15 @@ class Drift(Shown):
         return lost.sort("naive", "order").drop("row", "order")
 
     @property
+    def headline(self) -> str:
+        """The first question that breaks, if any does, goes before the counts."""
+        if self._broken is None or self._broken.is_empty():
+            return self.sentence
+        question, (total, *_, naive) = question_name(self._broken.row(0, named=True)), self.naive.claims
+        held = f"holds {naive:,} of {count(total, 'claim')}, and re-derived {self.rederived.claims[-1]:,}"
+        return f"Compaction breaks {question}. Naive {held}."
+
+    @property
     def breaks_sentence(self) -> str:
         """The first question that naive compaction breaks, or else the first claim that it alone loses."""
         if (broken := self._broken) is not None:

@@ -176,14 +176,14 @@ def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     if memories.is_empty():
         return show.answer("The store held nothing of this user by that date.", detail)
     if lost.is_empty():
-        return show.answer("This user has lost nothing.", detail, "good", step)
+        return show.answer("This user has lost nothing.", detail, "good", step, study)
     worst = lost.row(0, named=True)
     which = quote(worst["content"], 60) if worst["content"] else "A memory"
     how = befell(worst["status"])
     if worst["cause"] == "simulated":
         how = "would have faded" if worst["status"] == "faded" else "would be evicted"
     among = f"the worst of this user's {lost.height:,} losses" if lost.height > 1 else "this user's only loss"
-    return show.answer(f"{which} {how}, which is {among}.", detail, "loss", step)
+    return show.answer(f"{which} {how}, which is {among}.", detail, "loss", step, study)
 
 
 def _losses(study: Study, user: str, memories: pl.DataFrame) -> None:

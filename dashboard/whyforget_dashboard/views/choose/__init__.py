@@ -3,6 +3,7 @@
 import streamlit as st
 
 from whyforget import InputError, Study
+from whyforget.caps.verdict import Tone
 from whyforget.model.text import amount, cap_label, unit_label
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
@@ -84,11 +85,12 @@ def _answer(study: Study, section: str | None) -> None:
         show.details("What this cap is made of", *by_traffic.parts)
     elif study.grading is None:
         found, step = study.capacity(), "To learn what a cap breaks, open Exam or add a log."
-        show.answer(found.headline, f"This is capacity only. {found.fading}".strip(), step=step)
+        show.harm_first(
+            study, found.headline, f"This is capacity only. {found.fading}".strip(), "plain", step
+        )
     else:
-        decision, verdict = study.cap_by_exam(), "passes" if study.check().passed else "fails"
-        detail = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
-        _say_cap(study, section, decision.cap, decision.answer, f"{decision.basis} {detail}".strip())
+        decision = study.cap_by_exam()
+        _say_cap(study, section, decision.cap, decision.answer, decision.basis)
         show.details("This allows for the policy having been picked on this exam", decision.correction)
 
 
@@ -96,13 +98,19 @@ _STEPS = {"Exam": "Add what must not be forgotten.", "Defend": "Download the rep
 
 
 def _say_cap(study: Study, section: str | None, cap: int | None, answer: str, detail: str) -> None:
-    faded = study.capacity().fading
-    detail = f"{detail} {faded}".strip()
-    step = _STEPS.get(section or "", "See what fails, below." if cap is None else "Open Defend next.")
-    if needless := study.benefit().headline:
-        show.answer(needless, f"{answer} {detail}".strip(), "loss" if faded else "plain", step)
+    """What the current cap harms stands beside the cap to set, and outranks "you may not need a cap"."""
+    faded, harm = study.capacity().fading, study.harm()
+    tone: Tone = "bad" if cap is None or harm else "loss" if faded else "good"
+    if harm and cap is not None:
+        answer, detail = f"{harm.what}. {answer}", f"{detail} At the current cap, {harm.why}."
     else:
-        show.answer(answer, detail, "bad" if cap is None else "loss" if faded else "good", step)
+        verdict = "passes" if study.check().passed else "fails"
+        current = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
+        detail = detail if study.goes_by_traffic else f"{detail} {current}"
+        if needless := study.benefit().headline:
+            answer, detail = needless, f"{answer} {detail}"
+    step = _STEPS.get(section or "", "See what fails, below." if cap is None else "Open Defend next.")
+    show.answer(answer, f"{detail} {faded}".strip(), tone, step, study)
 
 
 def _benefit(view: View, study: Study) -> None:

@@ -150,7 +150,10 @@ def _restore_dialog(view: View, study: Study, preview: _Preview) -> None:
 def status_section(view: View, study: Study) -> None:
     found, taking_back = status_of(study), False
     detail = " ".join(problem.message for problem in found.problems)
-    show.answer(found.answer, detail, "bad" if found.problems else "loss" if found.objection else "good")
+    step = "See what was missed, below." if found.most_missed.height else "Look again after the next pass."
+    show.answer(
+        found.answer, detail, "bad" if found.problems else "loss" if found.objection else "good", step
+    )
     show.text(" ".join(found.lines))
     may_mark = study.source.can_mark and identity.may_change()
     with st.container(horizontal=True):

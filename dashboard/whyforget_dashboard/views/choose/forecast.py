@@ -43,7 +43,7 @@ def forecast_section(view: View, study: Study) -> None:
         loses = faded or found.exam in ("fails today", "will fail")
         with headline:
             step = "Drag the date to look ahead."
-            show.answer(first, f"{second} {faded}".strip(), "loss" if loses else "plain", step)
+            show.harm_first(study, first, f"{second} {faded}".strip(), "loss" if loses else "plain", step)
         if failure := found.first_failure:
             show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
         if not found.timeline.is_empty():

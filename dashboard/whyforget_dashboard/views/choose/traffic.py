@@ -34,7 +34,7 @@ def traffic_section(view: View, study: Study) -> None:
         show.text(f"{backtest.sentence} {backtest.detail}", "heading")
     else:  # the exam chooses the cap, and its headline would contradict this one
         detail = f"{backtest.detail} {backtest.decision.answer}"
-        show.answer(backtest.sentence, detail, "good" if backtest.passed else "loss")
+        show.answer(backtest.sentence, detail, "good" if backtest.passed else "loss", "Open a miss below.")
     show.text(backtest.fallback_note, "note")
     _tuning(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")

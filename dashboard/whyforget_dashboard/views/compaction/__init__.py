@@ -53,7 +53,7 @@ def _summariser(view: View, study: Study) -> None:
 
 
 def _result(run: SummariserRun) -> None:
-    show.answer(run.sentence, run.caveat)
+    show.answer(run.sentence, run.caveat, step="Choose a loop and a round.")
     chart, claims = st.columns([2, 3], gap="large")
     with chart:
         show.chart(loop_curves(run.naive.claims, run.rederived.claims, height=340), "summariser-curves")

@@ -31,7 +31,7 @@ def lineage_section(view: View, study: Study) -> None:
         _no_summaries(view)
         return
     flagged = any(summary.flags for summary in found.summaries)
-    show.answer(found.sentence, found.caveat, "loss" if flagged else "plain")
+    show.answer(found.sentence, found.caveat, "loss" if flagged else "plain", "Choose a summary below.")
     # Ids repeat between scopes and stores, so a choice must not carry over.
     place = f"{hash((study.store.fingerprint, study.scope, view.mask))}"
     tree, what_if = st.columns([2, 1], gap="large")

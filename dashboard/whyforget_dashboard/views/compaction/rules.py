@@ -40,7 +40,7 @@ def facts_section(view: View, study: Study) -> None:
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=320)
     gone = result.naive.claims[0] - result.naive.claims[-1]
     lost = result.lost(None if gone <= show.MOST_ROWS else FEW_LOST)
-    show.answer(result.sentence, result.breaks_sentence, step="Open Transcript to check a real one.")
+    show.answer(result.headline, result.breaks_sentence, step="Open Transcript for a real one.", of=study)
     _controls(view, rounds=True)
     shown = bound(
         "ends", view.part == "ends", lambda is_open: setattr(view, "part", "ends" if is_open else None)
@@ -100,7 +100,8 @@ def _lost_lines(lost: pl.DataFrame) -> list[str]:
 def summary_section(view: View, study: Study) -> None:
     binds = study.plan().counts["evicted"] > 0
     headline, detail = study.summary_worth(keep=view.keep, drop=view.drop, evicted_only=view.evicted_only)
-    show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
+    step = "Drag the keep ratio." if detail else "Lower the cap on Explore to see what a summary would save."
+    show.answer(headline, detail, step=step, of=study)
     _controls(view)
     only = "Summarise only the evicted memories"
     evicted_only = binds and st.toggle(only, **bound_to_view(view, "evicted_only"))

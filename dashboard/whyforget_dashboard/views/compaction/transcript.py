@@ -33,10 +33,12 @@ def transcript_section(view: View, study: Study) -> None:
         return
     with show.progress() as progress:
         found = rounds_of(source, progress)
-    show.answer(found.sentence, found.tally, "loss" if found.findings else "plain")
+    has_rows = any(each.claims or each.invented for each in found.rounds)
+    step = "Click a row for its evidence." if has_rows else "Open another transcript."
+    show.answer(found.sentence, found.tally, "loss" if found.findings else "plain", step)
     if not redactor().on:  # a note may name the file
         show.notices(found.notices)
-    if not any(each.claims or each.invented for each in found.rounds):
+    if not has_rows:
         return
     curves, grid = st.columns([2, 3], gap="medium")
     with curves:

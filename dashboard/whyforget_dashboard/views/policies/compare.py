@@ -23,7 +23,12 @@ def compare_section(view: View, study: Study) -> None:
         result = study.compare(view.compare, view.against)
     if (leaderboard := result.leaderboard) is None or result.board is None:
         more = f"{result.needs_an_exam} Add one under Choose a cap, Exam."
-        show.answer(result.sentence, "They are ranked by replaying the log." if result.board else more)
+        show.answer(
+            result.sentence,
+            "They are ranked by replaying the log." if result.board else more,
+            step="Compare any two below.",
+            of=study,
+        )
         _controls(view, study, result)
         if result.board:
             show.table(result.board.table, rows=6, own=["policy", "served"])
@@ -31,7 +36,8 @@ def compare_section(view: View, study: Study) -> None:
         return
     is_beaten = result.names[1] in result.better
     step = "See where they differ before you switch." if is_beaten else "Compare any two below."
-    show.answer(result.sentence, step=step)
+    saved = result.saved_question
+    show.answer(saved or result.sentence, result.sentence * bool(saved), step=step, of=study)
     _controls(view, study, result)
     left, right = st.columns([1.15, 1])  # narrower, and the table would cut its last figures short
     chart, note = left.empty(), left.empty()

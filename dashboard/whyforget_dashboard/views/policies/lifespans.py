@@ -32,7 +32,10 @@ def lifespans_section(view: View, study: Study) -> None:
     shared = view.shared_days is not None
     figure = lifespan_curves(found.plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
     step = "Drag the shared half-life." if shared else "Change a half-life in the table."
-    show.answer(found.sentence, found.detail, "loss" if found.vanishes.height else "plain", step)
+    if shared:
+        show.answer(found.sentence, found.detail, "loss" if found.vanishes.height else "plain", step, study)
+    else:
+        show.harm_first(study, found.sentence, found.detail, "plain", step)
     side, main = st.columns([1, 2.3], gap="medium")
     with side:
         if shared:

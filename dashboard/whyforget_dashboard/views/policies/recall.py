@@ -41,7 +41,7 @@ def recall_section(view: View, study: Study) -> None:
         result = study.recall(question, search, progress)
     with answer:
         if question:
-            show.answer(result.sentence, result.detail, step="Try another question.")
+            show.answer(result.sentence, result.detail, step="Try another question.", of=study)
         else:
             show.answer("Type a question to see what it recalls.", result.detail)
     _slice_and_pool(result.slice, result.missed)

@@ -13,9 +13,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget import Study
-from whyforget.caps.tiers import is_forecast
+from whyforget.caps.tiers import forecast_lead
 from whyforget.enforcement.status import held_sentence
-from whyforget.model.times import day
 from whyforget_dashboard.frames import cap_frame, cap_frames, question_frames
 from whyforget_dashboard.memory_map import map_frame, trail
 from whyforget_dashboard.server import ERASURES
@@ -68,8 +67,7 @@ def verdict(study: Study, explained: str | None = None) -> None:
         {"frame": cap_frame(study, study.cap), "followed": explained and trail(study, explained)}
     )
     data["recalls"] = study.scope is not None and not study.ranking.cuts_a_file
-    as_of = study.ranking.as_of
-    data["lead"] = f"Forecast for {day(as_of)}: " if as_of and is_forecast(study.ranking) else ""
+    data["lead"] = forecast_lead(study.ranking)
     received = st.session_state.get("cap.cap.received")
     _VERDICT(key="verdict", data=data | {"study": mask.key(study.ranking_key), "received": received})
 
