@@ -21,11 +21,11 @@ def test_a_mistyped_command_gets_a_suggestion(cli):
     assert (done.code, "sweep" in done.err) == (2, True)
 
 
-@pytest.mark.parametrize("command", ["plan", "ask", "drift", "summary", "compare"])
+@pytest.mark.parametrize("command", ["plan", "ask", "drift", "summary", "compare", "forecast"])
 def test_the_answer_fits_a_screen_and_details_has_more(cli, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "80")
     brief, whole = (cli(command, "priya", "--cap", 10, *more).out for more in ([], ["--details"]))
-    assert sum(-(-len(line) // 80) or 1 for line in brief.splitlines()) <= 33
+    assert sum(-(-len(line) // 80) or 1 for line in brief.splitlines()) <= 30
     assert "--details" in brief
     assert "--details" not in whole
     assert brief.splitlines()[0] == whole.splitlines()[0]

@@ -190,6 +190,8 @@ class Forecast(Shown):
             self.exam = "will fail" if self.first_failure else "holds"
         fading = [self._of_fading()] if ranking.fades and self.needed.height else []
         self.sentences = (self._of_cap(ahead.dated), self._of_exam(), *fading)
+        self.headline = self.sentences[1 if grading else 0]
+        """A failing exam outranks the store's growth."""
         self.assumptions: tuple[str, ...] = (
             "No memory is used or confirmed again, and the policy and the cap stay as they are.",
             f"Each user's memory grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, "

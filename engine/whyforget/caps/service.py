@@ -158,7 +158,10 @@ class Status(Shown):
         if state.paused:
             yield Notice("paused", "No pass will run until one is resumed.")
         elif not self.in_effect:
-            yield Notice("not-in-effect", "No pass has run over every user.")
+            yield Notice(
+                "not-in-effect",
+                f"To start, run a pass over every user: {state.command('sync', '--cap', 'N')}",
+            )
         if not self.in_effect:
             return
         yield from self.shortfalls
@@ -180,7 +183,7 @@ class Status(Shown):
     @property
     def answer(self) -> str:
         if not self.in_effect:
-            return "No cap is holding."
+            return self.enforcement.sentence
         if self.shortfalls:
             return "The cap is not holding."
         if self.problems:
@@ -196,7 +199,7 @@ class Status(Shown):
     @property
     def lines(self) -> list[str]:
         state, worst = self.enforcement, self.worst_user
-        lines = [state.sentence]
+        lines = [state.sentence] * self.in_effect  # otherwise it is the answer
         if at := self.last_pass:
             held = f", and {state.held:,} held visible beyond the cap" * bool(state.held and self.in_effect)
             hidden = count(self.hidden, "memory is", "memories are")

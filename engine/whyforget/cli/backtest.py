@@ -23,6 +23,7 @@ from whyforget.cli.output import (
     print_table,
     progress_bar,
     say,
+    say_assumptions,
     say_notices,
     say_rest,
     say_setting,
@@ -189,8 +190,10 @@ def forecast(
     found = study.forecast()
     if as_json:
         return print_json(found)
+    say(found.headline, "bold")
     for sentence in found.sentences:
-        say(sentence, "bold")
+        if sentence != found.headline:
+            say(sentence)
     if failure := found.first_failure:
         say(failure.sentence + (f" User: {failure.scope}." if found.scopes.height > 1 else ""))
     if found.scopes.height > 1:
@@ -200,6 +203,6 @@ def forecast(
     if study.ranking.fades:
         fades = pl.col("fades_at").dt.date().alias("fades on")
         print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 9)
-    say("What this assumes: " + " ".join(found.assumptions), "dim")
+    say_assumptions(found.assumptions)
     say_setting(study.ranking)
     return say_notices(study.notices)

@@ -25,6 +25,7 @@ from whyforget.cli.output import (
     print_table,
     progress_bar,
     say,
+    say_assumptions,
     say_notices,
     say_setting,
 )
@@ -104,7 +105,7 @@ def sweep(
         points = points.select("id", "critical", "needs_cap", pl.col("memory").alias("when this is evicted"))
         print_table(with_cap_units(points, study.policy.unit), 4)
     say_notices(notices)
-    return say(" ".join(decision.assumptions), "dim")
+    return say_assumptions(decision.assumptions)
 
 
 @command("check priya --cap 20 --min-margin 0.15", brief=True)

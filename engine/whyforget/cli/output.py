@@ -139,10 +139,15 @@ def say_notices(notices: Iterable[Notice]) -> None:
             say(f"Note: {as_flags(notice.message)}", "yellow", to_paste=notice.kind == "erased")
 
 
+def say_assumptions(assumptions: Sequence[str]) -> None:
+    say(" ".join(fitting(assumptions, 1)), "dim")
+    say_rest(len(assumptions) - 1, "assumptions")
+
+
 def say_setting(ranking: Ranking) -> None:
     dates = set(ranking.as_of_by_scope.values())
-    when = "each user's latest date" if len(dates) > 1 else day(ranking.as_of) if ranking.as_of else "no date"
-    say(f"{ranking.store.name} · policy {ranking.policy.name} · as of {when}", "dim")
+    when = "each user's latest date" if len(dates) > 1 else ranking.as_of and day(ranking.as_of)
+    say(f"{ranking.store.name} · policy {ranking.policy.name}" + f" · as of {when}" * bool(when), "dim")
 
 
 def _cell(value: object, whole: bool) -> str:

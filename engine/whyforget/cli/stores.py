@@ -133,7 +133,7 @@ def convert(
         say("Note: Dated uses became access_count and last_used_at, so they count on every date.", "yellow")
 
 
-MOST_FINDINGS = 6
+MOST_FINDINGS = 3
 MOST_IDS = 8
 
 
@@ -163,13 +163,18 @@ def health(
 
 
 def _print(study: Study, checked: Health) -> None:
-    say(f"{count(len(checked.findings), 'finding')}." if checked.findings else "No findings.", "bold")
+    if checked.findings:
+        say(f"{count(len(checked.findings), 'finding')}, the most serious first.", "bold")
+    else:
+        say("No findings.", "bold")
     if checked.not_covered:
         say(checked.not_covered, "yellow")
     say_setting(study.ranking)
-    kinds = list(checked.by_kind())
+    every_kind = list(checked.by_kind())
+    kinds, left = fitting(every_kind, MOST_FINDINGS), len(checked.findings)
     for kind, title, found in kinds:
-        shown = fitting(found, max(1, MOST_FINDINGS // len(kinds)))
+        shown = fitting(found, MOST_FINDINGS // len(kinds))
+        left -= len(shown)
         say(f"\n{title}", "bold")
         for finding in shown:
             say(f"- {finding.message}")
@@ -178,9 +183,11 @@ def _print(study: Study, checked: Health) -> None:
                 scope = f"user {one_line(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
                 more = ", …" if len(finding.ids) > MOST_IDS else ""
                 say(f"  {scope}ids {', '.join(finding.ids[:MOST_IDS])}{more}", "dim")
-        say_rest(len(found) - len(shown))
         if kind == "duplicate" and checked.merge:
             say(checked.merge)
+    if others := [title for _, title, _ in every_kind[len(kinds) :]]:
+        say(f"\nAlso: {' · '.join(others)}", "bold")
+    say_rest(left)
     if effect := study.effect_of_mends():
         say(f"\nWhat if every sure finding were mended? {effect}", "bold")
     say_notices(study.plan().notices)

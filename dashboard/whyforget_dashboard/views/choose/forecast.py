@@ -37,13 +37,14 @@ def forecast_section(view: View, study: Study) -> None:
         with st.spinner("Looking ahead…"):
             found = study.forecast()
         several = found.scopes.height > 1
-        growth, exam = found.sentences[:2]
-        first, second = (exam, growth) if study.grading else (growth, exam)
+        (second,) = (sentence for sentence in found.sentences[:2] if sentence != found.headline)
         faded = study.capacity().fading
         loses = faded or found.exam in ("fails today", "will fail")
         with headline:
             step = "Drag the date to look ahead."
-            show.harm_first(study, first, f"{second} {faded}".strip(), "loss" if loses else "plain", step)
+            show.harm_first(
+                study, found.headline, f"{second} {faded}".strip(), "loss" if loses else "plain", step
+            )
         if failure := found.first_failure:
             show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
         if not found.timeline.is_empty():
