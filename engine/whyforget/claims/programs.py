@@ -33,7 +33,12 @@ def output_of(command: str, text: str, timeout: float, place: str, contract: str
         try:
             code = _wait(process, timeout, place, out, err)
         finally:
-            _stop(process)
+            with suppress(ProcessLookupError, PermissionError):
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
         if code:
             ending = f"exited with status {code}" if code > 0 else f"was stopped by signal {-code}"
             raise InputError(place, f"{words[0]!r} {ending}{_last_words(err)}", "Try the command by itself")
@@ -77,15 +82,6 @@ def _wait(process: subprocess.Popen[bytes], timeout: float, place: str, *outputs
             problem = f"it did not finish in {timeout:g} s and was stopped"
             mend = "Allow more seconds with `timeout`" if place == "`summariser`" else "Try it by itself"
             raise InputError(place, problem, mend)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
 
 
 def _last_words(err: IO[bytes]) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
@@ -22,18 +22,39 @@ _NOT_PLAIN = r"[^0-9A-Za-z_:@/-]|^$"
 """Any other name needs no cleaning."""
 
 
-@dataclass(frozen=True, eq=False)
 class Index:
     """Which rows to read for any user, found in one pass over every row's user, id and dates."""
 
-    pieces: Pieces
-    wanted: Wanted
-    rows: pl.DataFrame
-    """Each one's `user` as a hash, its `handle`, and whether it is `postdated` and `always` read."""
-    first_rows: dict[str, int]
-    """Of each file that has rows."""
-    users: pl.DataFrame
-    """Each `scope`, its first `row`, its number of `records` and of `postdated` ones, and `last_active`."""
+    def __init__(self, pieces: Pieces, wanted: Wanted, expected: int, progress: Progress | None) -> None:
+        """`expected` is about how many rows there are, for the progress."""
+        horizon = datetime.now(UTC) + CLOCK_SLACK
+        newest = pl.max_horizontal(pl.when(pl.col(name) <= horizon).then(name) for name in TIMES)
+        is_postdated = pl.max_horizontal(name for name in TIMES if name != "deleted_at") > horizon
+        users: list[pl.DataFrame] = []
+        batches, first_rows, done = [], dict[str, int](), 0
+        for name, batch in _keys(pieces):
+            keys = batch.with_row_index("row", done).with_columns(
+                records=pl.lit(1, pl.UInt32), postdated=is_postdated.fill_null(False), last_active=newest
+            )
+            first_rows.setdefault(name, done)
+            batches.append(_listed(keys, wanted))
+            users = [_by_user(pl.concat([*users, _by_user(keys)]))]
+            done += keys.height
+            if progress:
+                progress(done / max(expected, done), f"Finding the users in {done:,} rows")
+        if not users or users[0]["scope"].to_list() == [""]:
+            raise CannotSplitError("it names no users")
+        rows = pl.concat(batches)
+        # Whether a row repeats another, or clashes with it, only the reader can say.
+        identities = rows["identity"].drop_nulls().sort()
+        is_twice = pl.col("identity").is_in(identities.filter(identities == identities.shift()).implode())
+        self.pieces, self.wanted = pieces, wanted
+        self.rows = rows.select("user", "handle", "postdated", pl.col("always") | is_twice.fill_null(False))
+        """Each one's `user` as a hash, its `handle`, and whether it is `postdated` and `always` read."""
+        self.first_rows = first_rows
+        """Of each file that has rows."""
+        self.users = users[0]
+        """Each `scope`, its first `row`, how many `records` and `postdated` ones, and `last_active`."""
 
     def read(self, pieces: Pieces, scope: str | None) -> Store:
         """The user's records and those that are wanted, with the whole store's users and dates."""
@@ -67,33 +88,6 @@ class Index:
             yield replace(named[name], picked=own, size=0)
 
 
-def index_of(pieces: Pieces, wanted: Wanted, expected: int, progress: Progress | None) -> Index:
-    """`expected` is about how many rows there are, for the progress."""
-    horizon = datetime.now(UTC) + CLOCK_SLACK
-    newest = pl.max_horizontal(pl.when(pl.col(name) <= horizon).then(name) for name in TIMES)
-    is_postdated = pl.max_horizontal(name for name in TIMES if name != "deleted_at") > horizon
-    users: list[pl.DataFrame] = []
-    batches, first_rows, done = [], dict[str, int](), 0
-    for name, batch in _keys(pieces):
-        keys = batch.with_row_index("row", done).with_columns(
-            records=pl.lit(1, pl.UInt32), postdated=is_postdated.fill_null(False), last_active=newest
-        )
-        first_rows.setdefault(name, done)
-        batches.append(_listed(keys, wanted))
-        users = [_by_user(pl.concat([*users, _by_user(keys)]))]
-        done += keys.height
-        if progress:
-            progress(done / max(expected, done), f"Finding the users in {done:,} rows")
-    if not users or users[0]["scope"].to_list() == [""]:
-        raise CannotSplitError("it names no users")
-    rows = pl.concat(batches)
-    # Whether a row repeats another, or clashes with it, only the reader can say.
-    identities = rows["identity"].drop_nulls().sort()
-    is_twice = pl.col("identity").is_in(identities.filter(identities == identities.shift()).implode())
-    rows = rows.select("user", "handle", "postdated", pl.col("always") | is_twice.fill_null(False))
-    return Index(pieces, wanted, rows, first_rows, users[0])
-
-
 def _by_user(rows: pl.DataFrame) -> pl.DataFrame:
     totals = pl.col("row").min(), pl.col("records", "postdated").sum(), pl.col("last_active").max()
     return rows.group_by("scope").agg(totals)
@@ -102,13 +96,8 @@ def _by_user(rows: pl.DataFrame) -> pl.DataFrame:
 def _listed(keys: pl.DataFrame, wanted: Wanted) -> pl.DataFrame:
     """The rows that are always read give the store's dates, and where the next file's positions start."""
     index, position = pl.int_range(pl.len()), pl.col("position")
-    highest = (
-        pl.col("last_active"),
-        pl.max_horizontal(TIMES),
-        position,
-        pl.when(position.is_null()).then(index),
-        index,
-    )
+    unplaced = pl.when(position.is_null()).then(index)
+    highest = pl.col("last_active"), pl.max_horizontal(TIMES), position, unplaced, index
     always = pl.any_horizontal(
         "decisive",
         pl.col("postdated") & pl.col("postdated").is_first_distinct(),
@@ -148,21 +137,17 @@ def _read_keys(
             given[field] = pl.lit(None, RECORD[field])
         elif field not in ("scope", "id"):
             given[field] = _values(piece, field, column)
+        elif piece.has_raw_keys:
+            given[field] = _names(field, column, forms[piece.name, field])
         else:
-            given[field] = (
-                _names(field, column, forms[piece.name, field]) if piece.has_raw_keys else trimmed(column)
-            )
+            given[field] = trimmed(column)
     # An empty row, or a header that comes again, is no record, and so moves the positions after it.
     is_header = pl.col("scope") == (cells["scope"].name if "scope" in cells else "")
     is_no_record = (pl.all_horizontal(pl.col(KEY_FIELDS).is_null()) | is_header).fill_null(False)
-    return (
-        cells["handle"]
-        .to_frame("handle")
-        .with_columns(**given)
-        .with_columns(
-            pl.col("scope").fill_null(piece.scope if piece.has_raw_keys else ""),
-            decisive=cells.get("decisive", is_no_record & piece.has_raw_keys),
-        )
+    keys = cells["handle"].to_frame("handle").with_columns(**given)
+    return keys.with_columns(
+        pl.col("scope").fill_null(piece.scope if piece.has_raw_keys else ""),
+        decisive=cells.get("decisive", is_no_record & piece.has_raw_keys),
     )
 
 

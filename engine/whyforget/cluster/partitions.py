@@ -96,10 +96,8 @@ def read_partitions(
         workers.start_apart(2, build_partition, layout, sent_once, options, read_at, *own) for own in shares
     ]
     del shares  # so that each is freed as soon as its partition has it
-    built: list[PartitionFacts | None] = list(
-        workers.results([each for each, _ in halves], "Sorting by user")
-    )
-    facts = list(filter(None, built))
+    built = list(workers.results([each for each, _ in halves], "Sorting by user"))
+    facts: list[PartitionFacts] = list(filter(None, built))
 
     dropped = pl.Series(
         [read.first_row + place for read in chain(*files) for place in read.dropped], dtype=pl.UInt32
@@ -170,11 +168,8 @@ def _with_memories(reads: Sequence[PieceRead], *, is_folder: bool) -> Iterator[_
             yield file
             continue
         fault = fault or _skipped(file).nothing_left(name)
-        if (
-            not (is_folder and isinstance(fault, NotAStoreError))
-            or file[0].rows
-            or file[0].piece.picked is not None
-        ):
+        is_other_file = is_folder and isinstance(fault, NotAStoreError)
+        if not is_other_file or file[0].rows or file[0].piece.picked is not None:
             raise fault
 
 

@@ -81,40 +81,25 @@ def jobs_of(partitions: Partitions, policy: Policy, as_of: AsOf | None, exam: Ex
     return jobs
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Totals:
     """What a worker sends back of one partition's plan."""
 
-    named: pl.DataFrame
-    """The ranked rows that the exam or a report names."""
-    as_of_by_scope: dict[str, datetime | None]
-    live_count: int
-    full_cap: int
-    demand: Demand
-    counts: dict[str, int]
-    signals: dict[str, Coverage]
-    arrivals: list[float]
-    policy_notices: tuple[Notice, ...]
-    cap_notices: tuple[Notice, ...]
-
-
-def total_up(held: pl.DataFrame, job: Job) -> Totals:
-    plan, evidence, rows = job.planned(held)
-    ranking = plan.ranking
-    shown = [strongest_forgotten(plan)["row"], *([evidence.links["row"]] if evidence else [])]
-    named = ranking.memories[pl.concat(shown).drop_nulls().unique()]
-    return Totals(
-        named=named.with_columns(row=rows.gather(named["row"])),
-        as_of_by_scope=ranking.as_of_by_scope,
-        live_count=ranking.live_count,
-        full_cap=ranking.full_cap,
-        demand=ranking.demand,
-        counts=plan.counts,
-        signals=coverage(ranking.memories),
-        arrivals=arrivals_a_day(ranking),
-        policy_notices=ranking.policy_notices,
-        cap_notices=plan.cap_notices,
-    )
+    def __init__(self, held: pl.DataFrame, job: Job) -> None:
+        plan, evidence, rows = job.planned(held)
+        ranking = plan.ranking
+        shown = [strongest_forgotten(plan)["row"], *([evidence.links["row"]] if evidence else [])]
+        named = ranking.memories[pl.concat(shown).drop_nulls().unique()]
+        self.named = named.with_columns(row=rows.gather(named["row"]))
+        """The ranked rows that the exam or a report names."""
+        self.as_of_by_scope = ranking.as_of_by_scope
+        self.live_count = ranking.live_count
+        self.full_cap = ranking.full_cap
+        self.demand = ranking.demand
+        self.counts = plan.counts
+        self.signals = coverage(ranking.memories)
+        self.arrivals = arrivals_a_day(ranking)
+        self.policy_notices = ranking.policy_notices
+        self.cap_notices = plan.cap_notices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,7 +157,7 @@ class GatheredPlan(Plan):
 
 
 def gather_plan(partitions: Partitions, jobs: Jobs, policy: Policy) -> GatheredPlan:
-    parts: list[Totals] = partitions.workers.run(total_up, jobs, "Ranking")
+    parts: list[Totals] = partitions.workers.run(Totals, jobs, "Ranking")
     memories = pl.concat((part.named for part in parts), how="diagonal_relaxed").sort("row")
     # The redactor knows a text that is cut short by the store's records.
     records = pl.concat([partitions.outline.records, memories.select(list(RECORD))]).unique(IDENTITY)
@@ -187,12 +172,10 @@ _GROUP_ROWS = 10_000
 def gather_demotions(workers: Workers, jobs: Jobs) -> Iterator[pl.DataFrame]:
     """In parts of about `PART_ROWS`, of which there is at least one."""
     with tempfile.TemporaryDirectory(prefix="whyforget-") as folder:
-        files: list[Path] = []
-        sizes = []
+        files, sizes = [Path(folder) / f"{number}.parquet" for number in range(len(jobs))], []
         started = [workers.start(demote, *job) for job in jobs]
-        for file, size in workers.results(started, "Listing the plan"):
-            files.append(Path(folder) / f"{len(files)}.parquet")
-            files[-1].write_bytes(file)
+        for file, (data, size) in zip(files, workers.results(started, "Listing the plan"), strict=True):
+            file.write_bytes(data)
             sizes.append(size)
         spooled = pl.scan_parquet(files, glob=False)
         users = pl.concat(sizes).sort("status", "scope")

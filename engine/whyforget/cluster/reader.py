@@ -10,7 +10,7 @@ from threading import RLock
 
 from cachetools import LRUCache
 
-from whyforget.cluster.index import Index, index_of
+from whyforget.cluster.index import Index
 from whyforget.cluster.partitions import Partitions, read_partitions
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
@@ -103,7 +103,7 @@ class StoreReader:
                     for option in ("group_namespaces", "skip_bad_rows"):
                         if getattr(self.options, option):
                             raise CannotSplitError(f"`{option}` needs every row")
-                    self.index = index_of(pieces, self._wanted(asked), self.extent.memories, progress)
+                    self.index = Index(pieces, self._wanted(asked), self.extent.memories, progress)
                     self._asked = asked
                     self._held.clear()
                 given = self.index.read(pieces, scope)

@@ -11,7 +11,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from operator import getitem
@@ -39,10 +39,9 @@ def release_probe() -> Callable[[], str]:
 
     def probe() -> str:
         try:
-            theirs: str = import_module("whyforget.cluster.workers").release()
+            return str(import_module("whyforget.cluster.workers").release())
         except ImportError:
             return "no whyforget that can serve a cluster"
-        return theirs
 
     return probe
 
@@ -117,10 +116,9 @@ class DaskWorkers(Workers):
     def _result(self, future: Any) -> Any:
         with self.explained():
             while True:
-                try:
+                with suppress(TimeoutError):
                     return future.result(timeout=_POLL_SECONDS * 8)
-                except TimeoutError:
-                    self.wait_for_one()
+                self.wait_for_one()
 
     def wait_for_one(self) -> None:
         """Dask would wait for ever for a worker to join, or for one that is out of memory to resume."""
@@ -157,8 +155,7 @@ def pack(value: object) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.CompressedOutputStream(sink, "zstd") as stream:
         pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
-    packed: bytes = sink.getvalue().to_pybytes()
-    return packed
+    return bytes(sink.getvalue().to_pybytes())
 
 
 def unpack(packed: bytes) -> Any:

@@ -132,9 +132,7 @@ class Trace:
             return "missing"
         if branch.repeated:
             return "see above"
-        if branch.id not in self.originals:
-            return "summary"
-        return self.originals[branch.id].verdict
+        return self.originals[branch.id].verdict if branch.id in self.originals else "summary"
 
 
 class Lineage(Shown):
@@ -173,9 +171,8 @@ class Lineage(Shown):
     @cached_property
     def cycles(self) -> list[dict[str, Any]]:
         """The `scope` and `ids` of each group of memories that are derived from one another."""
-        blocked = {
-            each: n for n, each in enumerate(each for each in self._sources if each not in self._depths)
-        }
+        unordered = [each for each in self._sources if each not in self._depths]
+        blocked = {each: n for n, each in enumerate(unordered)}
         if not blocked:
             return []
         from scipy.sparse import coo_array

@@ -116,10 +116,9 @@ class Drift(Shown):
 
     @property
     def idempotence_sentence(self) -> str:
-        def verdict(loop: Loop) -> str:
-            return "the same claims (idempotent)" if loop.idempotent else "other claims (not idempotent)"
-
-        return f"Run twice, naive leaves {verdict(self.naive)}; re-derived leaves {verdict(self.rederived)}."
+        left = {True: "the same claims (idempotent)", False: "other claims (not idempotent)"}
+        naive, rederived = left[self.naive.idempotent], left[self.rederived.idempotent]
+        return f"Run twice, naive leaves {naive}; re-derived leaves {rederived}."
 
     def _json(self) -> dict[str, Any]:
         def described(loop: Loop) -> dict[str, Any]:
@@ -214,26 +213,20 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
     return questions.sort("breaks_in", ~pl.col("critical"), "question", nulls_last=True)
 
 
-@dataclass(frozen=True, eq=False)
 class RuleCost:
     """What one drop rule costs in a single round."""
 
-    drop: str
-    cost: str
-    lost: pl.DataFrame
-    tokens_kept: int
-    broken: list[str] | None
-    """The ids of the questions that it breaks; None without an exam."""
+    def __init__(self, claims: pl.DataFrame, grading: Grading | None, keep: float, drop: str) -> None:
+        loop = compact(claims, keep, drop)
+        self.drop, self.cost, self.lost = drop, DROP_RULES[drop][1], loop.lost
+        self.tokens_kept: int = loop.kept.select(size_in("tokens").sum()).item()
+        self.broken = breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list() if grading else None
+        """The ids of the questions that it breaks; None without an exam."""
 
 
 def rule_costs(ranking: Ranking, grading: Grading | None, keep: float) -> list[RuleCost]:
-    claims, ends = claims_to_compact(ranking, 1), []
-    for drop, (_, cost) in DROP_RULES.items():
-        loop = compact(claims, keep, drop)
-        broken = breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list() if grading else None
-        tokens = loop.kept.select(size_in("tokens").sum()).item()
-        ends.append(RuleCost(drop, cost, loop.lost, tokens, broken))
-    return ends
+    claims = claims_to_compact(ranking, 1)
+    return [RuleCost(claims, grading, keep, drop) for drop in DROP_RULES]
 
 
 def rule_costs_sentence(ends: list[RuleCost]) -> str:

@@ -199,7 +199,13 @@ def follow(
     """Judge each claim against every round after it was made. `noun` names a round in sentences."""
     rules: dict[str, bool] = {}
     sources: list[str] = []
-    rounds = []
+    rounds: list[Round] = []
+
+    def report(done: float, _: str) -> None:
+        if progress:
+            total = len(compactions)
+            progress((len(rounds) + done) / total, f"Judging {noun} {len(rounds) + 1} of {total}")
+
     for number, each in enumerate(compactions, 1):
         if each.afresh:
             rules, sources = {}, []
@@ -209,7 +215,7 @@ def follow(
         asked = [text for text in texts if text not in beside]
         failed = each.text if noun == "compaction" and re.match(FAILED_SUMMARY, each.text) else None
         if asked and each.text.strip() and not failed:
-            judged = judge.judge(asked, each.text, _of_round(progress, number, len(compactions), noun))
+            judged = judge.judge(asked, each.text, report)
         else:
             judged = [Judged(text, "lost" if each.readable else "unsure") for text in asked]
         verdicts = iter(judged)
@@ -229,10 +235,3 @@ def _invented(attributed: Mapping[str, str], sources: Sequence[str], judge: Judg
         echoes = set(terms_of(pl.Series(unsupported)).filter(pl.col("term").is_in(known))["text"])
         unsupported = [s for at, s in enumerate(unsupported) if at not in echoes or _APPROVAL.search(s)]
     return [sentence for sentence, words in attributed.items() if words in unsupported]
-
-
-def _of_round(progress: Progress | None, number: int, rounds: int, noun: str) -> Progress | None:
-    """The progress of one round, as a part of all."""
-    if progress is None:
-        return None
-    return lambda done, _: progress((number - 1 + done) / rounds, f"Judging {noun} {number} of {rounds}")

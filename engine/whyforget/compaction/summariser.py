@@ -185,7 +185,10 @@ def summariser_drift(
         return judged(output_of(command, f"{held.text}\n", timeout, "`summariser`", _CONTRACT))
 
     whole = [Judged(text, "kept", text) for text in contents]
-    start = round_of("\n".join(map(_as_sentence, contents)), whole, [])
+    # Each claim is one line with a full stop, since a model may not see line ends.
+    lines = (" ".join(claim.split()) for claim in contents)
+    sentences = (line if line.endswith(tuple(".!?。！？")) else f"{line}." for line in lines)
+    start = round_of("\n".join(sentences), whole, [])
     naive, rederived = [start], [start]
     runs = max(rounds, 2)  # idempotence needs two, however few rounds are shown
     for number in range(1, runs + 1):
@@ -210,12 +213,6 @@ def summariser_drift(
         rederived=loop(rederived),
         judge=judge.name if judge.name in OWN_JUDGES else "command",
     )
-
-
-def _as_sentence(claim: str) -> str:
-    """One line with a full stop, since a model may not see line ends."""
-    line = " ".join(claim.split())
-    return line if line.endswith(tuple(".!?。！？")) else f"{line}."
 
 
 def _failing(grading: Grading, rows: pl.Series, judged: list[Judged]) -> list[str]:

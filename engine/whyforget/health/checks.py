@@ -101,14 +101,11 @@ def _earlier_secrets(earlier: pl.DataFrame, memories: pl.DataFrame) -> Iterator[
         yield replace(found, message=message, mend=mend, rows=())
 
 
-def _agree(memories: pl.DataFrame, one: str, many: str) -> str:
-    return one if memories.height == 1 else many
-
-
 def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterator[Finding]:
     def finding(found: pl.DataFrame, one: str, many: str, mend: str) -> Finding:
-        message = f"{count(found.height, noun)} {_agree(found, one, many)}: {named(found)}."
-        return finding_of(kind, found, message, mend.format(it=_agree(found, "it", "them")))
+        fate, it = (one, "it") if found.height == 1 else (many, "them")
+        message = f"{count(found.height, noun)} {fate}: {named(found)}."
+        return finding_of(kind, found, message, mend.format(it=it))
 
     pin = "Pin {it}, or protect {it} in the policy"
     if (faded := memories.filter(_STATUS == "faded")).height:
@@ -136,11 +133,12 @@ def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     filed = pl.when(pl.col("type_origin") == "absent").then(None).otherwise("type")
     types = rules.select(filed.unique(maintain_order=True)).to_series().head(MOST_NAMED)
     under = join_and(["no type" if name is None else f"type {quote(name, 30)}" for name in types], "or")
-    faded, it = int(rules["faded"].sum()), _agree(rules, "it", "them")
-    fades = _agree(rules, "is worded as a rule, but it fades", "are worded as rules, but they fade")
-    message = f"{named(rules)} {fades} because {_agree(rules, 'it has', 'they have')} {under}."
-    if faded:
-        message += f" {_agree(rules, 'It', f'{faded:,}')} {'has' if faded == 1 else 'have'} already faded."
+    if rules.height == 1:
+        it, message = "it", f"{named(rules)} is worded as a rule, but it fades because it has {under}."
+    else:
+        it, message = "them", f"{named(rules)} are worded as rules, but they fade because they have {under}."
+    if faded := int(rules["faded"].sum()):
+        message += f" {'It has' if rules.height == 1 else count(faded, 'has', 'have')} already faded."
     if plan.ranking.policy.half_life_days["rule"] != "never":
         mend = f'Pin {it}, or use type rule and set half_life_days.rule = "never".'
     elif (rules["fades_at"] <= rules["clock"]).any():
@@ -182,7 +180,7 @@ def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     missing = citations(plan.ranking).filter("live", "missing")
     if (summaries := live.filter(pl.col("row").is_in(missing["row"].implode()))).height:
         sources = count(missing.select("scope", "source").n_unique(), "source")
-        cite = _agree(summaries, "cites", "cite")
+        cite = "cites" if summaries.height == 1 else "cite"
         message = f"{named(summaries)} {cite} {sources} deleted or missing from the store."
         mend = "Export the sources too, or check what was derived from them: it cannot be re-derived."
         yield finding_of("missing-sources", summaries, message, mend)

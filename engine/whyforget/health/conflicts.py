@@ -103,9 +103,8 @@ def _one_of_several(text: pl.Expr) -> pl.Expr:
 def _matching(memories: pl.DataFrame, pattern: str) -> pl.DataFrame:
     """Those whose `text` has the pattern, with a column for each of its groups."""
     text = pl.col("text")
-    return memories.filter(text.str.contains(pattern)).with_columns(
-        text.str.extract_groups(pattern).struct.unnest()
-    )
+    found = memories.filter(text.str.contains(pattern))
+    return found.with_columns(text.str.extract_groups(pattern).struct.unnest())
 
 
 def _attributes(memories: pl.DataFrame) -> pl.DataFrame:

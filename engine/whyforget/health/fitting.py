@@ -21,7 +21,7 @@ from whyforget.model.record import in_file
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.text import count
 from whyforget.policy.plan import Plan, cut
-from whyforget.policy.ranking import Ranking, line_up
+from whyforget.policy.ranking import Ranking, rank
 from whyforget.read.files import File
 from whyforget.read.registry import read_store
 from whyforget.read.systems.markdown import mentions_in
@@ -134,9 +134,8 @@ class _Layout:
             is_frame = block.kind == "paragraph" and (
                 _DEFINITION.match(lines[at]) or lines[at].lstrip().startswith(("<summary", "<details"))
             )
-            self.parts.append(
-                part := _Part("frame" if is_frame else block.kind, at, block.text, parent, block.level)
-            )
+            part = _Part("frame" if is_frame else block.kind, at, block.text, parent, block.level)
+            self.parts.append(part)
             self._give(part, range(at, block.end))
             heading = part if block.kind == "heading" else heading
         # A file that is one run of lines holds a memory a line, and a blank line would join them.
@@ -273,7 +272,7 @@ def fit(
     def loads_whole(gone: Collection[_Part]) -> bool:
         store = read_store(File(file.name, encoded(rest(gone)), encoding=codec), options)
         has_link = "archive-000000.md" in store.records["content"][-1]  # unclosed code would swallow it
-        return has_link and not cut(line_up(store, policy, None, None, ()).rank(policy)).counts["evicted"]
+        return has_link and not cut(rank(store, policy)).counts["evicted"]
 
     movable = [part for part, why in reasons.items() if why]
     if not loads_whole(movable):

@@ -27,11 +27,8 @@ def _next(unit: str) -> str:
     )
 
 
-def _this(unit: str) -> str:
-    return f"(?:this|est[ea]|nest[ea]|diese[nrms]?|ce|cette) (?:{unit})"
-
-
 _WEEK = "week|weekend|semana|fin de semana|fim de semana|woche|wochenende|semaine|week-end"
+_THIS = "this|est[ea]|nest[ea]|diese[nrms]?|ce|cette"
 _MONTH, _YEAR = "month|mes|monat|mois", "year|ano|jahr|annee|an"
 # The words, the calendar period that they count in, and how long after its start they are surely over.
 _AFTER_TOMORROW = "day after tomorrow|pasado manana|ubermorgen|apres-demain|depois de amanha"
@@ -45,7 +42,7 @@ _AHEAD = (
 # These may tell of what is already over.
 _AROUND = (
     (_words("tonight|this evening|esta noche|heute abend|ce soir|hoje a noite", "今[晚夜晩]"), "1d", "1d"),
-    (_words(_this(f"{_WEEK}|{_WEEKDAY}"), "这个?周|本周|這週|今週"), "1d", "7d"),
+    (_words(f"(?:{_THIS}) (?:{_WEEK}|{_WEEKDAY})", "这个?周|本周|這週|今週"), "1d", "7d"),
     (_words("(?:later|end of) this month"), "1mo", "1mo"),
 )
 # These often mean "nowadays".

@@ -269,7 +269,7 @@ class Meaning:
 
     def blend(self, complaint: Complaint, by_words: pl.DataFrame) -> pl.DataFrame:
         """As `search` gives them, with those that are close in meaning, and the `likeness` of each."""
-        likeness = pl.Series(self._index.likeness(complaint.statement))
+        likeness = pl.Series(self._index.compare(complaint.statement)[0])
         rows = self._pool.join(self._wordings.with_columns(likeness=likeness), on=IDENTITY)
         closeness = pl.col("likeness") + REWORDING * pl.col("matched").eq_missing(pl.col("content"))
         rows = rows.sort(closeness, "matched").unique(IDENTITY, keep="last")

@@ -102,7 +102,10 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
     decay = ranking.scorer.word_decay(row, ranking.policy)
     line = tie_break = successor = recorded_by = None
     if row["retired"]:
-        successor, recorded_by = _successor(plan, row), _recorded_by(plan, row)
+        if row["status"] == "superseded":
+            newer = ranking.memories.filter(id=pl.lit(row["superseded_by"], pl.String))
+            successor = next(newer.iter_rows(named=True), None)
+        recorded_by = _recorded_by(plan, row)
         sentence = _retired_sentence(row, successor, recorded_by)
     elif in_file and not (row["pinned"] or row["in_grace"]):
         sentence = file_cut.sentence(ranking, plan.cap, row)
@@ -232,13 +235,6 @@ def _grace(plan: Plan, row: Row) -> str:
     if row["status"] == "evicted" and (ahead := int(plan.ranking.memories["in_grace"].sum())):
         return f" Grace puts {count(ahead, 'new memory')} ahead of it."
     return ""
-
-
-def _successor(plan: Plan, row: Row) -> Row | None:
-    if row["status"] != "superseded":
-        return None
-    found = plan.ranking.memories.filter(id=pl.lit(row["superseded_by"], pl.String))
-    return next(found.iter_rows(named=True), None)
 
 
 def _recorded_by(plan: Plan, row: Row) -> Literal["source", "whyforget"] | None:

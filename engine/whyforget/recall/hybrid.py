@@ -27,12 +27,8 @@ class MeaningIndex:
         self._distinctive = unit(self._vectors - self._common)
         self._floor = self._embedder.baseline + NOISE * (1 - self._embedder.baseline)
 
-    def likeness(self, question: str) -> NDArray[np.float64]:
-        """One cosine for each indexed text, without what they all share."""
-        return self.compare(question)[0]
-
     def compare(self, question: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """Each text's `likeness`, and whether it is any nearer than unrelated sentences are."""
+        """Each text's cosine without what all share, and whether it is nearer than unrelated sentences."""
         if not any(character.isalnum() for character in question):
             return np.zeros(len(self._vectors)), np.zeros(len(self._vectors), np.bool_)
         asked = self._embedder.embed([question])[0]

@@ -39,8 +39,7 @@ class LexicalIndex:
             return np.zeros(self._size)
         most = found.filter(pl.col("term").is_first_distinct())["rarity"].to_numpy().sum()
         scores = (found["rarity"] * found["saturation"]).to_numpy()
-        relevance: NDArray[np.float64] = np.bincount(found["text"].to_numpy(), scores, self._size) / most
-        return relevance
+        return np.asarray(np.bincount(found["text"].to_numpy(), scores, self._size) / most)
 
     def matches(self, questions: pl.Series) -> pl.DataFrame:
         """Many questions at once: each one's index (`asked`), a `text` that it hits, and its `relevance`.

@@ -73,9 +73,8 @@ class Files(Source):
     def _versions(self) -> Together | None:
         """Of a folder that holds nothing but dated versions of one file of notes."""
         paths = self._on_disk()
-        if len(paths) < 2 or any(path.suffix not in (".md", ".txt") for path in paths):
-            return None
-        if not all(are_versions(str(one), str(other)) for one, other in pairwise(paths)):
+        are_notes = len(paths) > 1 and all(path.suffix in (".md", ".txt") for path in paths)
+        if not (are_notes and all(starmap(are_versions, pairwise(map(str, paths))))):
             return None
         return Together(tuple(Files(str(path), self.options) for path in paths))
 
@@ -176,11 +175,6 @@ class Sample(Source):
         return replace(store, exam=exam.model_copy(update={"name": f"{self.name}'s exam"}))
 
 
-def _is_about_the_folder(path: Path, store: Store) -> bool:
-    is_named_so = path.stem.lower() in ("readme", "license", "licence", "requirements")
-    return is_named_so and store.records.select(in_file("block").is_in(PROSE).fill_null(False).all()).item()
-
-
 def _files_in(folder: Path) -> list[Path]:
     """In the order of reading, hidden files aside."""
     paths = sorted(
@@ -210,7 +204,9 @@ def _store_among_files(path: Path, options: ReadOptions, scope: str = "") -> Sto
         store = read_store(File.read(path), options, scope=scope)
     except NotAStoreError:
         return None
-    return None if _is_about_the_folder(path, store) else store
+    is_about_the_folder = path.stem.lower() in ("readme", "license", "licence", "requirements")
+    is_prose = in_file("block").is_in(PROSE).fill_null(False).all()
+    return None if is_about_the_folder and store.records.select(is_prose).item() else store
 
 
 def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[str]) -> tuple[Notice, ...]:

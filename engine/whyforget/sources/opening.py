@@ -89,11 +89,10 @@ def _with_its_name(live: Live, location: str | Path | None) -> Live:
 
 def under_name(live: Live, name: str, workspace: "Workspace", *, afresh: bool = False) -> Live:
     """With all that the name remembers. Options that were given win over the remembered ones."""
-    is_saved = name in workspace.names()
-    enforcement = workspace.enforcement(name) if is_saved else Enforcement(name=name)
+    record = Saved(workspace, name) if name in workspace.names() else None
+    enforcement = record.enforcement() if record else Enforcement(name=name)
     if afresh:
         enforcement = replace(enforcement, setup=Setup())
-    record = Saved(workspace, name) if is_saved else None
     return replace(
         live, options=enforcement.setup.options_with(live.options), record=record, enforcement=enforcement
     )
@@ -129,11 +128,8 @@ def markable(source: Source) -> Live:
 def memory_file(source: Source, options: ReadOptions, ranking: Ranking) -> File:
     """The one Markdown file that was opened, under a policy that cuts it."""
     name, path = ranking.store.name, source.path if isinstance(source, Files) else None
-    if (
-        path is None
-        or ranking.store.format != "markdown"
-        or (isinstance(path, str) and not Path(path).is_file())
-    ):
+    is_one_file = not isinstance(path, str) or Path(path).is_file()
+    if path is None or ranking.store.format != "markdown" or not is_one_file:
         raise InputError(name, "only one Markdown file can be fitted", "Open its MEMORY.md alone")
     if "loaded-whole" not in ranking.scorer.traits:
         mend = "Set `policy` to claude-code, openclaw or file-order"

@@ -82,10 +82,8 @@ class Default(Scorer):
             "hearsay": pl.col("authority") < HEARSAY_BELOW,
         }
         terms = {name: weighted(value, getattr(policy.salience, name)) for name, value in inputs.items()}
-        half_lives = (pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")).clip(
-            lower_bound=0
-        )
-        decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.fill_null(0))
+        half_lives = pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")
+        decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.clip(lower_bound=0).fill_null(0))
         return (
             clamped(state, terms)
             .with_columns(half_life_days=_half_life_days(policy))
@@ -107,8 +105,9 @@ class Default(Scorer):
         return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else TermLabel(label)
 
     def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        hearsay = row["authority"] < HEARSAY_BELOW
-        procedure = row["procedure"]
+        hearsay = "hearsay" if row["authority"] < HEARSAY_BELOW else "first-hand"
+        procedure = "a procedure" if row["procedure"] else "not a procedure"
+        activity = "a finished task" if row["activity"] else "not a task"
         shared = request_and_use(row)
         return {
             "base": TermLabel("base"),
@@ -117,11 +116,9 @@ class Default(Scorer):
             if row["derived_from"] is None
             else TermLabel(count(row["sources"], "source")),
             "use": shared["use"],
-            "procedure": _signal(row, "type", "a procedure" if procedure else "not a procedure", "procedure"),
-            "activity": _signal(
-                row, "activity", "a finished task" if row["activity"] else "not a task", "activity"
-            ),
-            "hearsay": _signal(row, "authority", "hearsay" if hearsay else "first-hand", "hearsay"),
+            "procedure": _signal(row, "type", procedure, "procedure"),
+            "activity": _signal(row, "activity", activity, "activity"),
+            "hearsay": _signal(row, "authority", hearsay, "hearsay"),
             **CLAMP,
         }
 

@@ -26,15 +26,12 @@ class FileOrder(Scorer):
     summary = "The top of the file stays and the end is cut. Nothing fades."
     traits = ("loaded-whole",)
     words_read = ("index_line",)
+    cuts_the_middle = False
 
     def reach(self, policy: Policy) -> pl.Expr:
         if policy.unit == "tokens":
             return _rounded_up(reach_in("characters"), CHARACTERS_PER_TOKEN)
         return reach_in(policy.unit if policy.unit in REACH_UNITS else "bytes")
-
-    def reorders(self, notes: pl.DataFrame) -> bool:
-        """Whether notes are reached in another order than they were read in."""
-        return notes["role"].eq("topic").any()
 
     def charges_reach(self, policy: Policy) -> bool:
         return policy.unit != "memories"
@@ -52,7 +49,8 @@ class FileOrder(Scorer):
         if notes["reach"].is_null().all():
             return state
         notes, is_topic = notes.with_row_index(), pl.col("role").eq_missing("topic")
-        if self.reorders(notes):
+        # Notes may be reached in another order than they were read in.
+        if self.cuts_the_middle or notes["role"].eq("topic").any():
             notes = notes.sort("reach", is_topic, "position", nulls_last=True)
             notes = notes.with_columns(position=pl.int_range(pl.len()))
         notes = notes.sort("position")
@@ -183,6 +181,7 @@ class OpenClaw(FileOrder):
     name = "openclaw"
     summary = "The top and the end of a file stay, and the middle is cut. Nothing fades."
     own_cap = (20_000, "characters")
+    cuts_the_middle = True
 
     def reach(self, policy: Policy) -> pl.Expr:
         usual = _limit_to_reach(policy.options.head_share, policy.options.tail_share)
@@ -197,9 +196,6 @@ class OpenClaw(FileOrder):
             .otherwise(usual)
         )
         return _rounded_up(limit, CHARACTERS_PER_TOKEN) if policy.unit == "tokens" else limit
-
-    def reorders(self, notes: pl.DataFrame) -> bool:
-        return True
 
     def charges_reach(self, policy: Policy) -> bool:
         return policy.unit not in ("memories", "lines")

@@ -173,10 +173,9 @@ class CrewAI(Scorer):
         }
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        message = "CrewAI's similarity term needs a query and is left out, so 0.5 is the top score."
         return [
-            Notice(
-                "variant", "CrewAI's similarity term needs a query and is left out, so 0.5 is the top score."
-            ),
+            Notice("variant", message),
             *inputs.importance_notices(live, f"CrewAI's default, {self.usual_importance}, is assumed"),
             *inputs.lacking(live, inputs.CREATION.is_null(), "undated", "date", "recency adds nothing"),
         ]

@@ -149,23 +149,24 @@ class _InFile:
     def _rows(self, condition: str, values: Sequence[Any]) -> dict[int, Point]:
         """Call it in a transaction, so that no record is torn."""
         chosen = f"select * from embeddings where {condition}"
+
+        def metadata(table: str) -> Iterator[tuple[int, str, Any]]:
+            query = f"""
+                select id, key, coalesce(cast(string_value as text), int_value, float_value), bool_value
+                from {table} where id in (select id from ({chosen})) order by rowid
+            """
+            for row, key, value, flag in self.database.execute(query, values):
+                yield row, key, value if flag is None else bool(flag)
+
         keys: dict[int, dict[str, Any]] = defaultdict(dict)
-        for row, key, value in self._values("embedding_metadata", chosen, values):
+        for row, key, value in metadata("embedding_metadata"):
             keys[row][key] = value
         lists = "embedding_metadata_array"
         if self.database.execute("select 1 from sqlite_master where name = ?", [lists]).fetchall():
-            for row, key, value in self._values(lists, chosen, values):
+            for row, key, value in metadata(lists):
                 keys[row].setdefault(key, []).append(value)
         query = f"select id, embedding_id, strftime('%Y-%m-%dT%H:%M:%SZ', created_at) from ({chosen})"
         return {row: _point(id, keys[row], at) for row, id, at in self.database.execute(query, values)}
-
-    def _values(self, table: str, chosen: str, values: Sequence[Any]) -> Iterator[tuple[int, str, Any]]:
-        query = f"""
-            select id, key, coalesce(cast(string_value as text), int_value, float_value), bool_value
-            from {table} where id in (select id from ({chosen})) order by rowid
-        """
-        for row, key, value, flag in self.database.execute(query, values):
-            yield row, key, value if flag is None else bool(flag)
 
     def _with_ids(self, ids: Sequence[Any]) -> dict[int, Point]:
         return self._rows(

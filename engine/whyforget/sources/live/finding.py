@@ -6,7 +6,7 @@ from inspect import unwrap
 from pathlib import Path
 from typing import Any
 
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, without_password
 from whyforget.model.reading import ReadOptions
 from whyforget.sources.files import Files
 from whyforget.sources.live import chroma, postgres, sqlite
@@ -14,6 +14,7 @@ from whyforget.sources.live.chroma import ChromaFolder, OpenChroma
 from whyforget.sources.live.clients import is_a
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.points import ServerAddress, VectorDatabase
+from whyforget.sources.live.postgres_server import SCHEME, dsn_of
 from whyforget.sources.live.qdrant import OpenQdrant, QdrantFolder
 from whyforget.sources.live.vectors import Vectors, of_memories
 
@@ -26,8 +27,8 @@ _OBJECTS = (
 
 def live_at(name: str, options: ReadOptions) -> Live | None:
     """For an address, or a folder that a database keeps."""
-    if live := postgres.named(name, options):
-        return live
+    if SCHEME.match(name):  # nothing connects until it is read
+        return postgres.Postgres(name=without_password(name), dsn=dsn_of(name), options=options)
     if name.lower().startswith(("http://", "https://")):
         address = ServerAddress.parse(name)
         return Vectors(name=str(address), given=address, options=options)

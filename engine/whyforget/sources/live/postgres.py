@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from whyforget.model.errors import InputError, NotAStoreError, choose_from, without_password
+from whyforget.model.errors import InputError, NotAStoreError, choose_from
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.read.files import parse_json
@@ -18,7 +18,7 @@ from whyforget.read.systems import langgraph, mem0
 from whyforget.read.tables import no_known_store, no_such_table
 from whyforget.sources.live.clients import is_a
 from whyforget.sources.live.live import Live, batches
-from whyforget.sources.live.postgres_server import SCHEME, address_of, address_of_async, connected, dsn_of
+from whyforget.sources.live.postgres_server import address_of, address_of_async, connected
 from whyforget.sources.live.sql import LANGGRAPH, READ_BATCH, OpenTable, SqlStore, System
 
 _NEWEST_MIGRATION = 3
@@ -40,13 +40,6 @@ _TABLES = """
         and nspname !~ '^pg_' and nspname <> 'information_schema'
     group by c.oid, nspname order by nspname, relname
 """
-
-
-def named(name: str, options: ReadOptions) -> Live | None:
-    """Nothing connects until it is read."""
-    if not SCHEME.match(name):
-        return None
-    return Postgres(name=without_password(name), dsn=dsn_of(name), options=options)
 
 
 def of(store: Any, options: ReadOptions) -> Live | None:
@@ -223,10 +216,8 @@ class Postgres(SqlStore):
             (table, system), cursor.itersize = self._find(database), READ_BATCH
             # As text: times in ISO, and arrays and objects as JSON.
             names = (name for name, kind in table.columns.items() if kind not in _NOT_TEXT)
-            cells, format = (
-                {name: f"to_jsonb(t.{quoted(name)}) #>> '{{}}'" for name in names},
-                "postgres-table",
-            )
+            cells = {name: f"to_jsonb(t.{quoted(name)}) #>> '{{}}'" for name in names}
+            format = "postgres-table"
             if system:
                 format = langgraph.POSTGRES.name if system is LANGGRAPH else mem0.DUMP.name
                 cells[system.value] = f"t.{system.value}::text"

@@ -46,11 +46,8 @@ def at(path: str, options: ReadOptions) -> Live | None:
     """None leaves the file to the readers, which also say what is wrong with one that cannot be opened."""
     reader = langgraph.SQLITE if options.table is None else tables.SQLITE
     with suppress(OSError, InputError):
-        if (
-            options.format in (None, reader.name)
-            and Path(path).is_file()
-            and _header(path).startswith(files.SQLITE)
-        ):
+        is_file = options.format in (None, reader.name) and Path(path).is_file()
+        if is_file and _header(path).startswith(files.SQLITE):
             live = Sqlite(name=path, options=options)
             with live.opened() if live.can_mark else nullcontext():
                 return live

@@ -85,12 +85,8 @@ def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataF
         signal + _WEIGHED: pl.when("dialogue").then(term("dialogue", signal)).otherwise(term("notes", signal))
         for signal in ("base", *_signals(model))
     }
-    weighed = state.join(
-        measured.lazy().select("row", "rarest_terms", "has_source", **terms).collect(),
-        "row",
-        "left",
-        maintain_order="left",
-    )
+    own = measured.lazy().select("row", "rarest_terms", "has_source", **terms).collect()
+    weighed = state.join(own, "row", "left", maintain_order="left")
     return weighed.with_columns(pl.col(list(terms)).fill_null(0.0))
 
 
@@ -146,12 +142,8 @@ class Informative(Scorer):
             raises, lowers = _LABELS[signal]
             helps = row[TERM + signal] > 0
             # Vague words are evidence when they hurt; all others when they help.
-            behind = (
-                list(dict.fromkeys(_words_behind(row, signal)))[:4]
-                if helps != (signal == "vagueness")
-                else []
-            )
-            evidence = ", ".join(quote(word, 30) for word in behind)
+            behind = _words_behind(row, signal) if helps != (signal == "vagueness") else []
+            evidence = ", ".join(quote(word, 30) for word in list(dict.fromkeys(behind))[:4])
             words[signal] = TermLabel(raises if helps else lowers, "given", evidence)
         size = TermLabel("value for its size" if policy.unit != "memories" else "size does not count")
         return words | default.request_and_use(row) | {"size": size} | CLAMP
