@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -25,6 +26,9 @@ settings.load_profile("seeded")
 # Many tests start Python afresh, which would otherwise compile the whole package each time.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+# The libraries under test hold half a million objects, which every full collection would walk.
+gc.set_threshold(50_000)
+
 TESTS = Path(__file__).parent
 POSTGRES_CASE = re.compile("postgres|pgvector")
 
@@ -40,6 +44,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
         if POSTGRES_CASE.search(" ".join([file.name, item.name, *item.fixturenames])):
             item.add_marker("postgres")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported stays to the end
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -46,6 +46,7 @@ def own_part(page):
     return re.sub(r"'sha256-.*?'", "", before + after)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -28,6 +28,7 @@ def run(cli, tmp_path, monkeypatch):
     return with_files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "code", "keys", "item_keys"),
     [

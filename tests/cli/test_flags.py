@@ -23,6 +23,7 @@ MAY_SAY_FLAGS = (
 )
 
 
+@pytest.mark.slow
 def test_no_message_of_the_library_names_a_flag():
     found = [
         f"{name}:{node.lineno}"

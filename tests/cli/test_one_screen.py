@@ -21,6 +21,7 @@ def test_a_mistyped_command_gets_a_suggestion(cli):
     assert (done.code, "sweep" in done.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["plan", "ask", "drift", "summary", "compare", "forecast"])
 def test_the_answer_fits_a_screen_and_details_has_more(cli, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "80")

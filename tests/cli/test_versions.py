@@ -30,6 +30,7 @@ def sizes(run):
     return [each["memories"] for each in run.json["snapshots"] if each["added"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["MEMORY-2026-03-0{}.md", "MEMORY-2026-03-01T0{}-00.md", "2026-03-0{}/MEMORY.md", "2026030{}_ana.md"],
@@ -54,6 +55,7 @@ def test_only_a_notes_own_date_is_a_change(cli):
         assert [each["content"] for each in changed] == [RENT]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -127,6 +129,7 @@ def repository():
     commit(3)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("repository")
 def test_each_commit_is_a_snapshot_once(cli):
     command = ("import", "MEMORY.md", "--git", "--name", "m", "--json")

@@ -80,6 +80,7 @@ def saved():
     return workspace
 
 
+@pytest.mark.slow
 def test_why_and_ask_agree_before_and_after_a_decision(saved, cli):
     def both():
         said = [cli(command, "s", "allergy", "--cap", 1, "--json").json for command in ("why", "ask")]

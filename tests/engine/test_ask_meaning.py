@@ -20,6 +20,7 @@ def export(path, *texts):
     return path
 
 
+@pytest.mark.slow
 def test_meaning_finds_what_words_cannot(model, cli):
     assert cli("ask", "priya", VEGETARIAN, "--json").json["match"] == "none"
     said = cli("ask", "priya", VEGETARIAN, "--hybrid", "--json").json

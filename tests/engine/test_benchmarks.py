@@ -46,6 +46,7 @@ def test_shares_are_rounded_down_in_each_scope_and_pooled(measure, tiny):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tokens", "share"), [(5, 0.0), (11, 0.4), (12, 0.6), (24, 0.8)])
 def test_retainkit_is_charged_the_same_tokens(tiny, tokens, share):
     pytest.importorskip("retainkit")

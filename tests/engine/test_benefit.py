@@ -59,6 +59,7 @@ def test_a_retrieving_agent_gains_only_poor_hits_and_no_copy_whose_original_goes
     assert (benefit.hits.logged, benefit.hits.poor, benefit.hits.poor_hidden) == (6, 3, hidden)
 
 
+@pytest.mark.slow
 def test_a_cap_that_buys_nothing_says_so_first_and_still_stands(store, cli, tmp_path):
     given = (store, "--log", log_of(store, *["new"] * 25), "--policy", "lru")
     found = cli("sweep", *given, "--json").json

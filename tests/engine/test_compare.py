@@ -124,6 +124,7 @@ def brute_force(live, questions, cap):
     return best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_ceiling_is_the_best_possible_and_no_policy_exceeds_it(seed):
     records, questions = tiny_case(seed)
@@ -141,6 +142,7 @@ def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():
     assert "at most 4 questions: a bound" in study.ceiling(0).sentence
 
 
+@pytest.mark.slow
 def test_the_command(cli, tmp_path):
     result = cli("compare", "priya", "--cap", 10, "--json").json
     assert {one["name"] for one in result["policies"]} == set(POLICY_NAMES)

@@ -29,6 +29,7 @@ def faded(cli):
     return lambda *arguments: cli("plan", *arguments, "--json").json["counts"]["faded"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted({*POLICY_NAMES} - {"ttl"}))
 def test_no_policy_but_a_time_to_live_forgets_while_the_cap_has_room(store, name):
     assert Study.open(store, policy=name, cap=1000).plan().counts == {"kept": 5, "evicted": 0, "faded": 0}
@@ -133,6 +134,7 @@ def test_the_other_samples_do_not_fade(sample):
     assert "fade" not in verdict.headline + verdict.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sample", "name", "floor"),
     [
@@ -149,6 +151,7 @@ def test_a_repeating_command_gives_the_same_policy(cli, tmp_path, sample, name, 
     assert whyforget.load_policy(policy) == study.policy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("floor", [0, 0.4])
 def test_only_a_study_that_fades_speaks_of_fading(store, floor):
     exam = exam_of({"id": "q", "needs": [["middling"]]})

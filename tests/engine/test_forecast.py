@@ -56,6 +56,7 @@ def test_a_large_count_of_fading_memories_has_its_comma():
 
 
 # informative scores a newcomer by its neighbours, which a forecast cannot know.
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(sorted(set(POLICY_NAMES) - {"informative"}))))
 def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch):
     if seed % 2:
@@ -79,6 +80,7 @@ def test_each_scope_grows_at_its_own_rate():
     assert found.scopes.select("scope", "binds_in_days").rows() == [("u1", 4), ("u2", 8), ("idle", None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cap", [7, 48])
 def test_the_cap_binds_for_the_users_whose_memories_it_evicts(cap):
     study = Study.open("sample:support-fleet", cap=cap).replace(exam=None)

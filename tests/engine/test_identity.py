@@ -141,6 +141,7 @@ def test_agents_that_describe_different_people_are_different_users(one, other, e
         assert len(load_store(*paths[::order]).scopes) == 1 + expected
 
 
+@pytest.mark.slow
 def test_a_name_is_not_given_to_what_looks_like_another_store(cli):
     alice, bob = (EXPORTS / "two-unnamed-users" / name for name in ("alice.md", "bob.md"))
     numbered = [saved([{"id": 1, "user_id": user, "content": "Likes tea"}]) for user in "ab"]
@@ -169,6 +170,7 @@ def by_two_readers(diff, before, after):
     return [[row["fields"] for row in found["changed"] if row["id"] == "y"] for found in both_ways]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "said",
     [
@@ -187,6 +189,7 @@ def test_the_same_record_is_unchanged_whichever_reader_took_it(diff, said):
     assert by_two_readers(diff, said, said) == [[], []]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "field"),
     [

@@ -55,6 +55,7 @@ def test_a_chat_without_speakers_is_ranked_as_one():
     assert order(bare)[:3] == order(chat())[:3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", ["rows", "metadata"])
 @pytest.mark.parametrize(("turns", "best"), [((3, 5), "n0"), ((5, 3), "n1")])
 def test_of_two_like_notes_the_one_with_the_richer_source_stays(held, turns, best, tmp_path):

@@ -98,6 +98,7 @@ def test_untidy_fleets_with_an_exam_and_a_log_give_the_same_answers(tmp_path, mo
     assert_same_alone(path, draw.choice(records)["scope"], options=options, exam=exam, log=log, cap=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", POLICY_NAMES)
 def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
     records = fleets.draw_records(random.Random(5), 80)
@@ -109,6 +110,7 @@ def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
     assert alone.memories.drop("row").equals(whole.memories.drop("row"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "scope"),
     [
@@ -216,6 +218,7 @@ def test_saving_a_study_of_one_user_saves_every_user(store, tmp_path):
     assert len(Study.open("workspace:bot", workspace=tmp_path / "w.db").store) == 5
 
 
+@pytest.mark.slow
 def test_importing_the_store_of_such_a_study_imports_every_user(store, tmp_path):
     workspace = whyforget.Workspace(tmp_path / "w.db")
     assert workspace.import_store(Study.open(store, scope="ana").store, "bot", actor="me").memories == 5

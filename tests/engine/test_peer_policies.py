@@ -142,6 +142,7 @@ def test_a_bad_option_is_refused(option):
         load_policy(Policy(), {"options": option})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", POLICY_NAMES)
 def test_every_policy_works_on_an_undated_store(name):
     store = store_of(*({"id": id, "content": f"Fact {id}", "pinned": id == "c"} for id in "abc"))

@@ -36,6 +36,7 @@ def test_an_added_reader_is_tried_first(add):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cites_outside", [True, False])
 def test_an_added_reader_says_whether_its_sources_are_memories(add, cites_outside):
     records = [{"content": "Ana rows", "derived_from": ["turn-1"]}]
@@ -68,6 +69,7 @@ def test_a_broken_plug_in_is_named_and_can_be_worked_around(add, expression, sai
     assert len(load_store(store, options=ReadOptions(format="jsonl"))) == 2
 
 
+@pytest.mark.slow
 def test_a_saved_store_opens_once_its_reader_is_uninstalled(add, cli, tmp_path):
     store = add("Reader('mine', bool, lambda _: [{'content': 'Ana rows'}])")
     assert cli("import", store, "--name", "bot").code == 0

@@ -29,6 +29,7 @@ def test_relevance_is_proportional_to_lucene_bm25(seed):
     assert ours.max() <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "hits"), [("working", [0]), ("CAFE", [1]), ("what is the", []), ("", []), ("ถั่ว", [])]
 )
@@ -36,6 +37,7 @@ def test_words_match_by_their_stems_and_a_shared_thai_letter_is_no_match(questio
     assert relevance(["She works late", "The café", "ฉันดื่มกาแฟทุกเช้า"], question).nonzero()[0].tolist() == hits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "best"),
     [("花生", 0), ("猫", 1), ("コーヒー", 2), ("ｺｰﾋｰ", 2), ("東京", 3), ("กาแฟ", 4), ("ถั่ว", 5)],

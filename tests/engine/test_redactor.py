@@ -21,6 +21,7 @@ def losing(text):
     return Study.open(store, cap=1, exam=exam_of({"id": "walnuts", "needs": "a", "critical": True}))
 
 
+@pytest.mark.slow
 def test_a_memory_keeps_its_placeholder_wherever_it_is_cut_short_and_a_questions_id_is_hidden():
     page = redacted(losing(LONG))
     assert not re.search("walnuts|EpiPen|tea\\b", page)
@@ -28,11 +29,13 @@ def test_a_memory_keeps_its_placeholder_wherever_it_is_cut_short_and_a_questions
     assert re.search(r"Id 1\s+Text 1\s", page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("marks", ["”", "“", "” “", '"', "…\n", "’”."])
 def test_no_text_can_end_its_own_quotation(marks):
     assert "hush" not in redacted(losing(f"x{marks}hush"))
 
 
+@pytest.mark.slow
 def test_a_note_on_reading_keeps_only_its_gist(tmp_path):
     (tmp_path / "store.csv").write_text("content,created_at\nAna is vegan,2026-03-04\nBo,hush\n")
     study = Study.open(tmp_path / "store.csv", options=ReadOptions(skip_bad_rows=True))

@@ -28,6 +28,7 @@ def test_the_fleet_has_skewed_and_dormant_scopes():
     assert store.records.filter(pl.col("last_used_at") < pl.col("created_at")).is_empty()
 
 
+@pytest.mark.slow
 def test_the_fleet_fails_at_20_but_has_caps_to_defend(cli):
     sweep = cli("sweep", "support-fleet", "--json").json
     largest = max(load_store("support-fleet").scopes.values())
@@ -47,6 +48,7 @@ def test_the_fleets_log_gives_a_backtest_and_no_uses(cli):
     assert 20 < found["cap_for_target"] < max(store.scopes.values())
 
 
+@pytest.mark.slow
 def test_a_rules_questions_are_named_after_their_memories(cli):
     allergies = load_store("support-fleet").records.filter(topic="allergy")["id"]
     named = {question["id"] for question in cli("sweep", "support-fleet", "--json").json["questions"]}

@@ -54,6 +54,7 @@ def test_a_bad_term_names_its_policy(ranked, terms, problem):
         ranked(terms, memory("a"))
 
 
+@pytest.mark.slow
 def test_a_recorded_fading_is_explained_by_the_policy_that_decided_it(monkeypatch):
     workspace = Workspace()
     for name in ("default", "ttl"):

@@ -31,6 +31,7 @@ def test_every_password_of_a_memory_is_hidden(shown):
     assert shown(texts) == [wording.format("[hidden]", "[hidden]") for wording in TWO_PASSWORDS]
 
 
+@pytest.mark.slow
 def test_letters_and_digits_stay_where_there_is_no_password(shown):
     texts = ["Password changed to meet ISO27001", "Password changed on Monday", "Forgot the router5 password"]
     assert shown(texts) == texts

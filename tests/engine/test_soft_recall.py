@@ -65,6 +65,7 @@ def test_retrievable_evidence_can_still_miss_the_top():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["Who ran a 10 km race?"], ["race", "--archive"], ["--id", "m14"]])
 def test_a_faded_memory_is_shown_as_faded_and_never_as_deleted(cli, options):
     printed = cli("recall", "priya", *options).out

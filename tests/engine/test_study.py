@@ -23,6 +23,7 @@ def test_the_public_methods_are_those_in_the_manual():
     assert methods == {"open", "replace", *METHODS}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_every_method_answers_or_says_what_is_wrong_with_the_input(sample, tmp_path):
     study = Study.open(f"sample:{sample}", workspace=tmp_path / "workspace.db")

@@ -44,6 +44,7 @@ def test_copying_a_sample_loses_nothing():
     assert (run.naive.claims[1], run.naive.idempotent) == (len(run.originals), True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "problem"),
     [

@@ -107,6 +107,7 @@ VARIATIONS = [
 ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_every_shared_sample_gives_its_expected_counts(shared):
     for expected in json.loads((shared / "formats/expected.json").read_text()):
         path = shared / "formats" / expected["file"]

@@ -221,6 +221,7 @@ def test_limits(monkeypatch, limit, kind):
         store_in(packed(kind))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "problem"),
     [

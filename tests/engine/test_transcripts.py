@@ -172,6 +172,7 @@ def test_the_simulated_curve_keeps_what_fits_in_the_same_size():
     assert follow_transcript(path, "words").curves().select("claims", "kept", "rederived").row(0) == (2, 0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("summary", "failed"),
     [

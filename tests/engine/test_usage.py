@@ -209,6 +209,7 @@ def test_an_empty_log_is_a_note(text):
     assert notice_kinds(logged(text)) == ["empty-log"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", [None, "id,time\ngone,2026-05-13\n", "user,time,question\nana,2026-05-13,xyzzy\n"]
 )

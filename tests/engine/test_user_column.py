@@ -58,6 +58,7 @@ def test_a_message_is_searched_for_among_its_own_users_memories(store, column, m
     assert study.store.searches.select("scope", "id").rows() == [("ben", "m1")] * 2
 
 
+@pytest.mark.slow
 @COLUMNS
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
 def test_a_question_is_graded_against_its_own_user_alone(cli, store, column, mapped, suffix):
@@ -72,6 +73,7 @@ def test_a_question_is_graded_against_its_own_user_alone(cli, store, column, map
     assert cli("check", store, "--exam", exam, "--scope", "ben", "--cap", 1, *flags).code == 0
 
 
+@pytest.mark.slow
 @COLUMNS
 def test_erasing_a_user_takes_their_lines_from_the_log(cli, store, column, mapped, tmp_path):
     rows = [{"time": "2026-02-01", column: user, "memory_ids": "m1"} for user in ("ana", "ben")]

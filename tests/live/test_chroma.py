@@ -54,6 +54,7 @@ def where(request, tmp_path):
                 client.delete_collection(each.name)
 
 
+@pytest.mark.slow
 def test_fields_come_from_metadata_and_the_open_collection_agrees(where):
     store = read(where)
     assert store.records.select("id", "scope", "content", "pinned").rows() == [
@@ -68,6 +69,7 @@ def test_fields_come_from_metadata_and_the_open_collection_agrees(where):
         assert read(collection).fingerprint == store.fingerprint
 
 
+@pytest.mark.slow
 def test_a_mark_joins_any_metadata_or_none_and_leaves_nothing_behind(where):
     with open_chroma(where) as collection:
         add_chroma(collection, [(user, "A newer note", {"timestamp": 1767400000}) for user in ("bo", "")])
@@ -97,6 +99,7 @@ def test_a_mark_that_met_a_rewrite_is_taken_off_again(tmp_path, monkeypatch):
     assert hidden_in(tmp_path) == ["m1"]
 
 
+@pytest.mark.slow
 def test_several_collections_are_listed_and_one_is_picked(where):
     with open_chroma(where, "others") as others:
         with pytest.raises(InputError, match="Use one of: memories, others"):
@@ -139,6 +142,7 @@ def test_the_agent_loses_no_vector_while_another_process_marks_its_folder(tmp_pa
         assert len(dump_chroma(collection)) == size
 
 
+@pytest.mark.slow
 def test_marking_keeps_the_time_at_which_chroma_stored_it(tmp_path):
     make_chroma(tmp_path, TWO)
     with closing(sqlite3.connect(tmp_path / "chroma.sqlite3")) as database, database:
@@ -147,6 +151,7 @@ def test_marking_keeps_the_time_at_which_chroma_stored_it(tmp_path):
     assert {at.isoformat() for at in read(tmp_path).records["created_at"]} == {"2026-01-02T03:04:05+00:00"}
 
 
+@pytest.mark.slow
 def test_a_mapped_position_leads_no_mark_to_another_record(tmp_path):
     make_chroma(tmp_path, [("ana", "Ana rows", {"order": 1}), ("ana", "Ana sings", {"order": 0})])
     assert list(hide(tmp_path, map={"position": "order"})) == hidden_in(tmp_path) != []

@@ -21,6 +21,7 @@ def carry_out(calls, store):
                 eval(call, dict.fromkeys(("store", "memory", "collection"), agent))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["langgraph-postgres", "mem0-qdrant", "chroma"])
 def test_it_stays_hidden_and_is_named_with_calls_that_work(system, cli, tmp_path, monkeypatch):
     with live_store(system, tmp_path) as store:
@@ -43,6 +44,7 @@ def test_it_stays_hidden_and_is_named_with_calls_that_work(system, cli, tmp_path
         assert text not in repr(store.dump())
 
 
+@pytest.mark.slow
 def test_a_pass_names_a_user_who_left_until_they_are_erased(cli, tmp_path):
     def notes():
         return [each["message"] for each in cli(*sync).json["problems"] if each["kind"] == "left-source"]

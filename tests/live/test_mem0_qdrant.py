@@ -66,6 +66,7 @@ def test_it_reads_as_the_librarys_dump_with_its_history(folder, tmp_path):
     assert live.records.drop("position").sort("id").equals(dumped.records.drop("position").sort("id"))
 
 
+@pytest.mark.slow
 def test_a_pass_runs_inside_an_agent_that_has_its_folder_locked(tmp_path):
     log = tmp_path / "searches.jsonl"
     with open_mem0(tmp_path / "store") as opened:

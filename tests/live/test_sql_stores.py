@@ -56,6 +56,7 @@ def test_a_time_to_live_is_not_renewed(made):
     assert made.dump() == before
 
 
+@pytest.mark.slow
 def test_an_expired_row_is_still_served_and_so_competes_for_the_cap(made):
     made.put(KEYED[1:3], ttl=60)
     times = "created_at = '2020-01-01', updated_at = '2020-01-01', expires_at = '2020-01-01 01:00:00'"
@@ -74,6 +75,7 @@ def test_an_empty_store_says_so(made):
         load_store(made.name)
 
 
+@pytest.mark.slow
 def test_a_row_that_the_agent_holds_is_judged_when_it_lets_go(url):
     made, study = LangGraphPostgres(url, KEYED), planned(url)
     with psycopg.connect(url) as agent:

@@ -35,6 +35,7 @@ def kinds(status=None):
     return [problem.kind for problem in (status or whyforget.status("bot")).problems]
 
 
+@pytest.mark.slow
 def test_it_counts_new_memories_and_never_opens_the_store(bot, cli, tmp_path):
     store, log = bot
     [hidden] = store.marked()
@@ -49,6 +50,7 @@ def test_it_counts_new_memories_and_never_opens_the_store(bot, cli, tmp_path):
     assert cli("status", "bot", "--target", 1).code == 1
 
 
+@pytest.mark.slow
 def test_a_thousand_users_at_the_target_raise_no_alarm_but_one_far_under_it_does(bot):
     draw = random.Random(1)
     for user in range(1000):
@@ -66,6 +68,7 @@ def test_a_good_past_does_not_drown_a_bad_week(bot):
     assert kinds() == ["under-target"]
 
 
+@pytest.mark.slow
 def test_rotating_the_log_changes_no_total(bot):
     search(bot[1], 10)
     search(bot[1], 10, missed=True)
@@ -90,6 +93,7 @@ def test_a_cap_that_was_taken_back_is_a_problem(bot):
     assert (whyforget.status("bot").in_effect, kinds()) == (False, ["paused"])
 
 
+@pytest.mark.slow
 def test_the_gate_fails_on_real_misses_and_a_raised_cap_can_be_signed(bot, cli, tmp_path):
     store, log = bot
     search(log, 10, missed=True)
@@ -109,6 +113,7 @@ def test_a_log_that_does_not_say_what_was_hidden_is_no_evidence(bot):
     assert kinds() == ["no-searches"]
 
 
+@pytest.mark.slow
 def test_a_redacted_report_does_not_name_the_user_who_was_missed(bot):
     search(bot[1], 200)
     search(bot[1], 8, missed=True, scope="zebedee")
@@ -118,6 +123,7 @@ def test_a_redacted_report_does_not_name_the_user_who_was_missed(bot):
     assert b"zebedee" not in study.report(redact=True)
 
 
+@pytest.mark.slow
 def test_what_cron_would_mail_holds_ids_but_no_memory_text(tmp_path, cli, monkeypatch):
     store, log = dated_store(tmp_path, ["Ana is allergic to peanuts", *TEXTS]), tmp_path / "log.jsonl"
     store.sql("update store set created_at = '2099-01-01' where key = 'm4'")  # which a note quotes

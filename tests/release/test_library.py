@@ -37,6 +37,7 @@ def test_the_promised_attributes_and_columns_exist():
     assert {"id", "content", "status"} <= set(whyforget.fetch(plan, "m03").columns)
 
 
+@pytest.mark.slow
 def test_heavy_libraries_load_only_when_needed():
     program = """
 import contextlib, sys, whyforget

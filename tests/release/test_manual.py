@@ -43,6 +43,7 @@ def readme_lines(program):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["serve"], *readme_lines("whyforget")], ids=" ".join)
 def test_the_readmes_commands_run(arguments, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

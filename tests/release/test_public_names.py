@@ -31,6 +31,7 @@ def test_every_name_has_a_docstring_and_so_have_its_documented_methods():
         assert [key for key, method in documented if not method.__doc__] == [], name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
 def test_a_docstrings_example_runs(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

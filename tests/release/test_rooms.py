@@ -5,6 +5,8 @@ from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 ENGINE = ROOT / "engine" / "whyforget"
 ROOMS = [path.parent.name for path in ENGINE.glob("*/__init__.py") if path.parent.name != "cli"]
@@ -27,6 +29,7 @@ def used_from_outside():
     return {room: sorted(modules) for room, modules in used.items()}
 
 
+@pytest.mark.slow
 def test_a_room_lists_what_others_use():
     assert {room: import_module(f"whyforget.{room}").__all__ for room in ROOMS} == used_from_outside()
 

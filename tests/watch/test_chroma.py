@@ -63,6 +63,7 @@ def test_chroma(bare, log):
     assert bare.get()["ids"] == ["new"]
 
 
+@pytest.mark.slow
 def test_async_chroma_on_a_server(tmp_path, log):
     import chromadb
 

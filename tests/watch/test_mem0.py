@@ -129,6 +129,7 @@ def test_a_weak_mem0_search_falls_back(memory, log):
     assert len(texts(watched.visible.get_all(filters={"user_id": "ana"}))) == 6
 
 
+@pytest.mark.slow
 def test_listing_and_then_deleting_leaves_nothing(memory, log):
     bare, _ = memory
     watched, ana = watch(bare, log), {"filters": {"user_id": "ana"}, "top_k": 100}

@@ -92,6 +92,7 @@ PLACES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", PLACES)
 def test_no_quotation_is_left(held, traces, place):
     PLACES[place](held)
@@ -131,6 +132,7 @@ def test_an_old_export_brings_back_no_wording(held, traces, name):
     assert held.verify().ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["a summary", "metadata", "a question", "a need"])
 def test_an_old_export_brings_back_no_quotation(held, traces, place):
     PLACES[place](held)

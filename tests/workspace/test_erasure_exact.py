@@ -29,6 +29,7 @@ def texts(user="kim"):
     return Workspace().load("s").records.filter(scope=user)["content"].to_list()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("erased", "other", "reads"),
     [
@@ -52,6 +53,7 @@ def test_only_a_true_quotation_goes_now_or_later(erased, other, reads):
     assert texts() == [reads or other, f"{reads or other} (again)"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_texts_that_begin_end_or_contain_one_another(seed):
     rng = random.Random(seed)
@@ -89,6 +91,7 @@ def test_a_memory_is_left_out_for_good_and_a_new_one_is_not_cut_unseen(cli):
     assert texts() == [f"{CAR} loan", "[erased] in the garage", f"{CAR} seat"]
 
 
+@pytest.mark.slow
 @on_both
 def test_a_user_who_left_is_shown_and_erased_whole(location, cli, dump, tmp_path):
     save("Kim takes quetiapine", CAR, lee="Lee keeps bees")

@@ -26,6 +26,7 @@ def test_it_is_named_and_does_not_date_the_store(slipped):
     assert [notice.kind for notice in slipped.notices] == ["future-date"]
 
 
+@pytest.mark.slow
 def test_a_pass_replays(ws, slipped):
     ws.import_store(slipped, "slip", actor="ann")
     made = ws.apply("slip", Policy(cap=2), actor="ann")

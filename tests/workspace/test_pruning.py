@@ -149,6 +149,7 @@ def test_later_imports_take_new_numbers_and_their_places(nightly):
     assert nightly.verify().ok
 
 
+@pytest.mark.slow
 @on_both
 def test_what_the_ledger_says_of_a_pruned_memory_can_still_be_erased(nightly, dump):
     nightly.withdraw("s", 3, **WHO)

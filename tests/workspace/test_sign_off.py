@@ -96,6 +96,7 @@ def test_the_saved_policy_applies_everywhere(live, cli, tmp_path):
     assert "examines a cap of 40 memories" in cli("report", "live", "-o", tmp_path / "report.html").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", [Policy(cap=3), Policy(name="lru", compared=13)])
 def test_a_printed_command_is_not_swayed_by_the_saved_policy(live, cli, tmp_path, monkeypatch, policy):
     monkeypatch.chdir(tmp_path)
@@ -109,6 +110,7 @@ def test_a_printed_command_is_not_swayed_by_the_saved_policy(live, cli, tmp_path
     assert study.check().sentence in cli(*shlex.split(study.check_command())[1:]).out
 
 
+@pytest.mark.slow
 def test_the_correction_follows_the_policy(cli, tmp_path):
     alone = Study.open("support-fleet", policy="informative")
     picked = alone.replace(changes={"compared": 13})

@@ -113,6 +113,7 @@ CHANGES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("location", "change"),
     [*(("sqlite", each) for each in CHANGES), ("postgresql", CHANGES[0])],
