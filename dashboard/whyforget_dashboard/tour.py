@@ -49,8 +49,8 @@ STEPS = (
     ),
     Step(
         "Why",
-        "Signals add up to salience, and age wears that down to strength, along the trail on the map. "
-        "On the right is each step, and what would save it.",
+        "Signals add to a base, and age wears the sum down to strength. No signal speaks for this memory, "
+        "so age alone sinks it. On the right is each step, and what would save it.",
         "why",
         settings={"cap": 16},
     ),
@@ -71,8 +71,8 @@ STEPS = (
     ),
     Step(
         "The summary of a summary",
-        "Summarising the last summary loses more claims every round. "
-        "Summarising the originals each time loses some once, then holds.",
+        "Naive summarises its last summary, and loses more claims every round. "
+        "Re-derived goes back to the originals, and loses only once. Both lose the diet.",
         page="compaction",
         choices={"drop": "head"},
     ),

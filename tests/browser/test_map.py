@@ -1,4 +1,5 @@
 import re
+from itertools import combinations
 
 from playwright.sync_api import expect
 
@@ -85,17 +86,20 @@ CLASHES = """(plot) => {
   const pairs = (some, others) => boxes(some).flatMap(([name, a]) => boxes(others)
     .filter(([other, b]) => meet(a, b) && (some !== others || name !== other))
     .map(([other]) => [name, other]));
-  return [...pairs(".cut button, .resets span", ".marks .mark"), ...pairs(".across", ".across")];
+  return [...pairs(".cut button", ".marks .mark"), ...pairs(".across", ".across")];
 }"""
 
 
-def test_labels_keep_off_the_marks_and_ticks_off_one_another(at):
+def test_labels_are_whole_and_off_the_marks_and_ticks_off_one_another(at):
     tab = at("/?cap=16")
     for width, height in ((1024, 768), (1280, 720)):
         tab.page.set_viewport_size({"width": width, "height": height})
-        expect(tab.settle().page.locator(".hint")).to_contain_text("on 14 Dec 2025 reset its age")
-        expect(tab.page.locator(".cut")).to_contain_text("Priya does not eat meat")
+        expect(tab.settle().page.locator(".hint")).to_contain_text("◆ Confirmed on 14 Dec 2025: age reset")
+        expect(tab.page.locator(".resets")).to_have_text("◆")
+        expect(tab.page.locator(".cut span")).to_contain_text(["does not eat meat", "given up fish"])
         assert tab.page.locator(".plot").evaluate(CLASHES) == []
+        for words in tab.page.locator(".cut span").all():
+            assert words.evaluate("(words) => words.scrollHeight < words.clientHeight + 8"), "cut short"
 
 
 def test_marks_at_one_point_are_counted_and_clicks_go_through_them(at, tmp_path):
@@ -110,6 +114,13 @@ def test_marks_at_one_point_are_counted_and_clicks_go_through_them(at, tmp_path)
         tab.page.locator(".marks .mark").last.click()
         explained.add(tab.settle().page.locator(".cut [aria-pressed=true]").inner_text())
     assert explained == set(texts)
+
+
+def test_the_counts_of_a_crowded_map_do_not_run_together(at):
+    counts = at("/?store=support-fleet&scope=amara").page.locator(".counts b")
+    expect(counts.first).to_be_visible()
+    for a, b in combinations([count.bounding_box() for count in counts.all()], 2):
+        assert abs(a["x"] - b["x"]) > max(a["width"], b["width"]) or abs(a["y"] - b["y"]) > a["height"]
 
 
 def test_play_stops_when_the_tour_turns_or_the_browser_goes_back(at):

@@ -1,21 +1,22 @@
 // Where the map's words go: near their marks, clear of one another and of every mark. All in pixels from the plot's top left.
 
-const LABEL = { height: 21, widest: 340, narrow: 170, perCharacter: 7.3, gap: 21, clearance: 12 };
+const LABEL = { height: 21, line: 17, perCharacter: 7.1, raggedEnd: 26, gap: 21, farthest: 80, clearance: 12 };
+const SHAPES = [[340, 1], [170, 1], [340, 2], [230, 2], [170, 3]]; // the most width, and lines
 
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 const least = (all, cost) => all.map((each) => [cost(each), each]).sort(([a], [b]) => a - b)[0]?.[1];
 
 function overlap(a, b) {
-  return a.left < b.left + b.width && b.left < a.left + a.width && Math.abs(a.top - b.top) < LABEL.height + 2;
+  return a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height + 2 && b.top < a.top + a.height + 2;
 }
 
-function nearestOn({ left, width, top }, { x, y }) {
-  return { x: clamp(x, left, left + width), y: clamp(y, top, top + LABEL.height) };
+function nearestOn({ left, width, top, height }, { x, y }) {
+  return { x: clamp(x, left, left + width), y: clamp(y, top, top + height) };
 }
 
-function touches({ left, width, top }, { x, y, ringed }, by = LABEL.clearance + 8 * !!ringed) {
-  return x > left - by && x < left + width + by && y > top - by && y < top + LABEL.height + by;
+function touches({ left, width, top, height }, { x, y, ringed }, by = LABEL.clearance + 8 * !!ringed) {
+  return x > left - by && x < left + width + by && y > top - by && y < top + height + by;
 }
 
 const covered = (points, box, by) => points.reduce((sum, point) => sum + touches(box, point, by), 0);
@@ -24,28 +25,28 @@ const covered = (points, box, by) => points.reduce((sum, point) => sum + touches
 function placeAlong(y, text, { width: room, height, points, taken }) {
   const width = Math.min(room, 8 + text.length * LABEL.perCharacter);
   const tops = [y - LABEL.height, y + 2].filter((top) => top >= -8 && top + LABEL.height <= height + 12);
-  const boxes = [1, 0.75, 0.5, 0.25, 0].flatMap((along) => tops.map((top) => ({ left: along * (room - width), width, top })));
+  const boxes = [1, 0.75, 0.5, 0.25, 0].flatMap((along) => tops.map((top) => ({ left: along * (room - width), width, top, height: LABEL.height })));
   const cost = (box) => covered(points, box, 7) + 5 * taken.filter((other) => overlap(box, other)).length;
-  const best = least(boxes, cost) ?? { left: room - width, width, top: y };
+  const best = least(boxes, cost) ?? { left: room - width, width, top: y, height: LABEL.height };
   taken.push(best);
   return best;
 }
 
-// The nearest clear place, `above` or below a `line`.
+// The nearest clear place, `above` or below a `line`. Whole words are worth a longer way.
 // Where there is none, a label that `must` show takes the emptiest, and `hides` marks.
 function placeLabel(point, text, { above, line, must }, { width: room, height, points, levels, taken }) {
-  const full = Math.min(LABEL.widest, room, 16 + text.length * LABEL.perCharacter);
-  const widths = full <= LABEL.narrow ? [full] : [full, (full + LABEL.narrow) / 2, LABEL.narrow];
-  const boxes = [];
-  for (const width of widths) {
-    const beside = [point.x + LABEL.gap, point.x - LABEL.gap - width, point.x - width / 2];
-    for (const left of new Set([...beside, 0, (room - width) / 2, room].map((side) => clamp(side, 0, room - width)))) {
-      for (let top = -6; top + LABEL.height <= height + 6; top += height / 40) {
-        const box = { left, width, top }, end = nearestOn(box, point);
-        if (taken.some((other) => overlap(box, other))) continue;
-        const crossed = levels.filter((y) => y > top - 2 && y < top + LABEL.height + 2).length;
-        const wrongSide = above ? top + LABEL.height > line : top < line;
-        boxes.push({ ...box, end, cost: distance(end, point) + 0.6 * (full - width) + 60 * crossed + 200 * wrongSide });
+  const full = 16 + text.length * LABEL.perCharacter, boxes = [];
+  for (const [widest, lines] of SHAPES.filter(([, lines]) => full > 180 * (lines - 1))) {
+    const needed = full / lines + LABEL.raggedEnd * (lines > 1), width = Math.min(widest, room, needed);
+    const tall = LABEL.height + LABEL.line * (lines - 1), shape = 20 * lines + 150 * (width < needed) + 0.5 * lines * (needed - width);
+    const sides = [point.x + LABEL.gap, point.x - LABEL.gap - width, point.x - width / 2, 0, room];
+    for (const left of new Set(sides.map((side) => clamp(side, 0, room - width)))) {
+      for (let top = -6; top + tall <= height + 6; top += height / 40) {
+        const box = { left, width, top, height: tall }, end = nearestOn(box, point);
+        if ((!must && distance(end, point) > LABEL.farthest) || taken.some((other) => overlap(box, other))) continue;
+        const crossed = levels.filter((y) => y > top - 2 && y < top + tall + 2).length;
+        const wrongSide = above ? top + tall > line : top < line;
+        boxes.push({ ...box, end, lines, cost: distance(end, point) + shape + 60 * crossed + 200 * wrongSide });
       }
     }
   }

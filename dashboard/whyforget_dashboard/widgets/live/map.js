@@ -1,5 +1,3 @@
-const MOST_COUNTS = 40;
-
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 
 function statusAt(cap, needs) {
@@ -8,6 +6,7 @@ function statusAt(cap, needs) {
 
 function put(node, { x, y }) {
   Object.assign(node.style, { left: percent(x), bottom: percent(y) });
+  return node;
 }
 
 // One memory, or a cell of many. `status` gives its class at a cap.
@@ -87,7 +86,11 @@ class MemoryMap {
     }
     const marks = this.data.marks.map((mark) => this.inPixels(mark));
     this.piles = this.data.cells.length ? [] : pilesOf(marks, 0.6 * this.markSize).sort((a, b) => b.length - a.length);
-    const counts = this.piles.slice(0, MOST_COUNTS).map((pile) => ({ x: pile[0].x + 10, y: pile[0].y - 14, size: pile.length }));
+    const counts = []; // two that touch would read as one number, so the larger pile's stands
+    for (const [{ x, y }, ...hidden] of this.piles) {
+      const count = { x: x + 10, y: y < 10 ? y + 14 : y - 14, size: hidden.length + 1 };
+      if (counts.every((other) => distance(count, other) > 26)) counts.push(count);
+    }
     this.find(".counts").replaceChildren(...counts.map(({ x, y, size }) => {
       const count = element("b", "", grouped(size));
       Object.assign(count.style, { left: `${x}px`, top: `${y}px` });
@@ -169,15 +172,16 @@ class MemoryMap {
     for (const part of ["past", "future"]) {
       this.find(`.${part}`).setAttribute("points", (followed?.[part] ?? []).map(([x, y]) => `${x},${1 - y}`).join(" "));
     }
+    this.find(".resets").replaceChildren(...(followed?.resets ?? []).map((reset) => put(element("span", "", "◆"), reset)));
     const hint = followed?.future.length ? "Simulated trail: past solid, future dashed" : "Click a memory to see why";
-    const reset = followed?.resets[0] && `Simulated trail. A confirmation on ${followed.resets[0].date} reset its age`;
+    const reset = followed?.resets[0] && `Simulated trail. ◆ Confirmed on ${followed.resets[0].date}: age reset`;
     this.find(".hint").textContent = this.hint + (reset || hint);
   }
 
   paintLabels(wanted, cut, followed) {
     const { width, height } = this.size;
     const marks = [...new Map(wanted.filter((mark) => mark?.text !== undefined).map((mark) => [mark.row, mark])).values()];
-    const taken = marks.map((mark) => this.inPixels(mark)).map(({ x, y }) => ({ left: x - 16, width: 32, top: y - LABEL.height / 2 }));
+    const taken = marks.map((mark) => this.inPixels(mark)).map(({ x, y }) => ({ left: x - 16, width: 32, top: y - 14, height: 28 }));
     const room = { width, height, points: this.points, levels: [], taken };
     for (const [line, level] of [[".cut-line", cut.cut], [".floor", this.data.floor]]) {
       if (level === null) continue;
@@ -189,23 +193,18 @@ class MemoryMap {
     const group = this.find(".cut");
     const focused = group.getRootNode().activeElement?.dataset.row;
     let leaders = "";
-    const place = (label, at, wishes) => {
-      const box = placeLabel(this.inPixels(at), label.textContent, wishes, room);
-      if (box === null) return [];
-      Object.assign(label.style, { left: `${box.left}px`, top: `${box.top}px`, width: `${box.width}px` });
-      label.classList.toggle("hides", box.hides);
-      leaders += `M${at.x} ${1 - at.y}L${box.end.x / width} ${box.end.y / height}`;
-      return [label];
-    };
-    const resets = (followed?.resets ?? []).flatMap((reset) => place(element("span", "", "confirmed"), reset,
-      { above: true, line: this.inPixels(reset).y }));
-    this.find(".resets").replaceChildren(...resets);
     const labels = marks.flatMap((mark, index) => {
       const status = statusAt(cut.cap, mark.needs_cap);
-      const label = element("button", `${status}${mark.note ? " stands-out" : ""}`, mark.text);
+      const wishes = { above: status === "kept", line: (1 - (cut.cut ?? mark.y)) * height, must: index < 2 };
+      const box = placeLabel(this.inPixels(mark), mark.text, wishes, room);
+      if (box === null) return [];
+      const label = element("button", `${status}${mark.note ? " stands-out" : ""}${box.hides ? " hides" : ""}`);
       Object.assign(label, { title: mark.text, ariaLabel: `${mark.text}: ${status}`, ariaPressed: mark.row === followed?.row });
+      for (const side of ["left", "top", "width", "height"]) label.style[side] = `${box[side]}px`;
+      label.appendChild(element("span", "", mark.text)).style.webkitLineClamp = box.lines;
       label.dataset.row = mark.row;
-      return place(label, mark, { above: status === "kept", line: (1 - (cut.cut ?? mark.y)) * height, must: index < 2 });
+      leaders += `M${mark.x} ${1 - mark.y}L${box.end.x / width} ${box.end.y / height}`;
+      return [label];
     });
     group.replaceChildren(...labels);
     this.find(".leaders").setAttribute("d", leaders);
