@@ -16,10 +16,10 @@ def saved(writable, tmp_path, name, *memories):
 def test_from_a_live_store_to_a_cap_in_effect_and_back(at, writable):
     live = writable.live
     tab = at("/choose?section=Defend&cap=4", writable.address)
-    expect(tab.answer).to_contain_text("A cap of 4 memories is the smallest")
+    expect(tab.answer).to_contain_text("A cap of 4 memories evicts nothing")
     live.rewrite("ana", "m4", "Ana runs")
     tab.press("Reread")
-    expect(tab.answer).to_contain_text("A cap of 5 memories is the smallest")
+    expect(tab.answer).to_contain_text("A cap of 4 memories evicts 1 memory")
     tab.press("Save to the workspace").page.get_by_role("textbox", name="Name").fill("bot")
     tab.page.get_by_role("button", name="Save", exact=True).click()
     tab.settle().press("Sign off…").press("Sign off a cap of 4 memories").press("Preview the pass")

@@ -151,5 +151,5 @@ def test_the_command(cli, tmp_path):
     assert cli("compare", "priya", "--between", "default", "nope").code == 2
     (path := tmp_path / "store.jsonl").write_text(jsonl(NIGHTLY_IMPORT))
     out = cli("compare", path, "--cap", 5, "--between", "default", "recency").out
-    assert out.startswith("default and recency differ on 4 memories")
+    assert out.startswith("The default and recency policies differ on 4 memories")
     assert "need an exam" in out

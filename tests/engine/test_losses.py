@@ -73,8 +73,8 @@ def test_compaction_is_worth_its_loss_only_when_the_cap_binds():
     study = Study.open("sample:priya", cap=12)
     assert "gain nothing" in study.replace(cap=20).summary_worth()[0]
     headline, detail = study.summary_worth()
-    assert headline.endswith("A summary of the 6 evicted would keep 4 claims.")
-    assert detail.endswith("2 with it, 1 without.")
+    assert headline.endswith("a summary of the 6 evicted would keep 4 claims.")
+    assert detail.endswith("2 questions have all their evidence, against 1 without it.")
 
 
 def test_the_command_line_exports_and_checks_a_summary(cli, tmp_path):

@@ -8,7 +8,7 @@ from whyforget import Study
 
 def test_audit_opens_on_what_was_lost_at_the_cap_in_use(visit):
     page = visit("/audit?cap=16")
-    assert "“Priya does not eat meat” would be evicted, which is the worst" in page.headline
+    assert page.headline == "“Priya does not eat meat” would be evicted."
     assert page.control("ask-cap").value == 16
     assert "kept |" not in page.text
     assert "kept |" in page.set("Show what is kept too", True).text

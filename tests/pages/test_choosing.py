@@ -9,7 +9,7 @@ def test_an_exam_that_names_no_user_can_be_reached(serve, visit, tmp_path):
     assert page.headline == "The exam cannot be graded."
     assert "names no user" in page.errors[0]
     page.section("Exam").choose("exam-way", "Edit").press("Remove the question")
-    assert (page.headline, page.errors) == ("A cap of 1 memory leaves all 2 users untouched.", [])
+    assert (page.headline, page.errors) == ("A cap of 1 memory leaves both users untouched.", [])
 
 
 def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, visit, tmp_path):

@@ -5,7 +5,13 @@ import pytest
 from builders import jsonl, memory
 from whyforget import Study
 
-COUNTING = ["/store?", "/choose?section=Time", "/policies?section=Lifespans"]
+COUNTING = [
+    "/store?",
+    "/choose?section=Time",
+    "/policies?section=Lifespans",
+    "/choose?section=Defend",
+    "/compaction?section=Summary",
+]
 DATED = [*COUNTING, "/choose?", "/audit?", "/policies?", "/policies?section=Recall", "/compaction?"]
 
 
@@ -40,3 +46,20 @@ def test_with_no_exam_a_lost_safety_fact_leads(visit, tmp_path):
 @pytest.mark.parametrize("address", DATED)
 def test_a_date_past_the_record_is_headlined_as_a_forecast(visit, address):
     assert visit(f"{address}&store=priya&as_of=2026-09-01").headline.startswith("Forecast for 1 Sep 2026: ")
+
+
+def test_defend_speaks_of_the_cap_that_its_buttons_act_on(visit):
+    page = visit("/choose?store=priya&cap=18&section=Defend")
+    assert page.headline == "The current cap, 18 memories, passes the exam."
+
+
+def test_a_safety_fact_that_is_gone_or_compacted_away_leads(serve, visit, tmp_path):
+    rows = [memory(f"m{n}", 9 - n) for n in range(4)]
+    (old := tmp_path / "old.jsonl").write_text(
+        jsonl([*rows, memory("x", 1, content="Ana is allergic to nuts")])
+    )
+    (new := tmp_path / "new.jsonl").write_text(jsonl([*rows, memory("y", 0)]))
+    page = visit("/audit?section=Changes").upload("Store files", old, new)
+    assert page.headline == "A safety fact is gone: “Ana is allergic to nuts”."
+    page = visit("/compaction").upload("Store files", old)
+    assert page.headline == "Compaction loses a safety fact: “Ana is allergic to nuts”."

@@ -7,13 +7,13 @@ def test_exports_are_compared_saved_decided_on_and_erased(serve, visit, tmp_path
     page = visit("/audit?section=Changes")
     assert "only one export" in page.headline
     page.upload("Store files", *write_files(tmp_path))
-    assert page.headline == "2 memories are gone, 1 changed and 1 added."
+    assert "2 memories are gone, 1 changed and 1 added." in page.text
     assert not location.exists()
 
     assert "Saved 2 snapshots as bot." in page.unfold("Save to the workspace").submit("Save", Name="bot").text
     page = visit(page.address)
     assert "store=bot" in page.address
-    assert page.headline == "2 memories are gone, 1 changed and 1 added."
+    assert "2 memories are gone, 1 changed and 1 added." in page.text
     assert "records 1 deletion" in page.text
 
     assert page.section("Ledger").headline == "This store has 2 entries, and the chain verifies."

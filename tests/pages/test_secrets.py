@@ -1,12 +1,13 @@
 """No command, document or page gives away a password or a key, or the start of one."""
 
+import json
 import re
 import stat
 
 import pytest
 from langgraph.store.sqlite import SqliteStore
 
-from builders import jsonl
+from builders import jsonl, memory
 
 PASSWORD, KEY, OLD = "Zq7hunter99x", "sk-Zq7" + "a1B2c3D4" * 5, "Zq7former11y"
 LEAK = re.compile(r"Zq7.{0,60}")
@@ -152,3 +153,23 @@ def test_no_page_sends_a_secret(serve, visit, store):
             if found := LEAK.findall((page.sent + page.unfold().sent).decode(errors="replace")):
                 leaks[path, section] = found[:3]
     assert not leaks
+
+
+def test_an_editor_hides_a_secret_and_never_saves_the_hidden_form(serve, visit, tmp_path):
+    said = f"the wifi password is {PASSWORD}"
+    (store := tmp_path / "s.jsonl").write_text(jsonl([memory("a", content=said, topic=said)]))
+    exam = {"question": [{"id": "q", "text": f"Is it true that {said}", "needs": "a"}]}
+    (path := tmp_path / "e.json").write_text(
+        json.dumps(exam | {"must_keep": [{"id": "r", "contains": [said]}]})
+    )
+    serve(store, "--exam", path)
+    page = visit("/choose?section=Exam")
+    sent = (
+        page.sent + page.submit("Save the rule").sent + page.choose("Build the exam", "Edit or remove").sent
+    )
+    page.set("Wording", "Is the wifi password [hidden]?")
+    assert "nothing changed" in page.errors[0]
+    assert "Not saved yet" not in page.text
+    assert "Not saved yet" in page.set("Wording", "What is the wifi password?").text
+    sent += visit("/").unfold("Adjust").sent + visit("/policies?section=Recall").sent
+    assert PASSWORD[:6].lower().encode() not in sent.lower()

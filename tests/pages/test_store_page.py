@@ -10,7 +10,7 @@ def test_a_store_opens_on_what_is_wrong_with_it(visit, tmp_path):
     copies = [memory(f"c{n}", content=text) for n, text in enumerate(["Ana likes tea", "ana likes tea!"])]
     path.write_text(jsonl([*copies, memory("r", 400, content="Always answer in French")]))
     page = visit("/store").upload("Store files", path)
-    assert "to look at" in page.headline
+    assert re.fullmatch(r"This store has \d things? to look at.+\.", page.headline)
     assert "ana likes tea" in page.text.lower()
     assert "the wording suggests" in page.text
     assert "the wording suggests" not in page.set("infer", False).text

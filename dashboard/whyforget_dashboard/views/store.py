@@ -33,7 +33,7 @@ def page() -> None:
     show.harm_first(
         study,
         health.sentence,
-        f"This {found.format} store holds {found.held}.",
+        f"It holds {count(found.memories, 'memory')}, and {count(found.live, 'is', 'are')} live.",
         "loss" if health.findings else "plain" if health.not_covered else "good",
         "Mend what is listed below." if health.findings else "Open Explore to see what a cap would forget.",
     )

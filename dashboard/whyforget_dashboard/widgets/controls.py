@@ -13,6 +13,7 @@ from streamlit.delta_generator_singletons import context_dg_stack
 from whyforget import InputError
 from whyforget.model.policy import LARGEST_CAP, flatten
 from whyforget.model.reading import Upload
+from whyforget.model.secrets import HIDDEN, without_secrets
 from whyforget.model.times import EARLIEST, LATEST
 from whyforget_dashboard.state.view import View, current_view, workspace
 from whyforget_dashboard.widgets import mask, show
@@ -93,6 +94,24 @@ def pick(label: str, options: Iterable[Any], tie: dict[str, Any], **more: Any) -
     """A select box that may be empty, with a placeholder in place of its label. `tie` is from `bound`."""
     more.setdefault("placeholder", label)
     st.selectbox(label, list(options), index=None, label_visibility="collapsed", **tie, **more)
+
+
+def several(label: str, options: Iterable[str], **more: Any) -> None:
+    """A multiselect of a user's words. Its labels hide secrets, and its values are the real words."""
+    names: dict[str, str] = {}
+    for number, option in enumerate(dict.fromkeys(options), 1):
+        name = without_secrets(option)
+        names[option] = name if name == option else f"{name} ({number})"  # two may hide alike
+    st.multiselect(label, list(names), format_func=lambda option: names.get(option, option), **more)
+
+
+def as_meant(label: str, typed: str, real: str) -> str:
+    """What to save from a box that showed `real` without its secrets."""
+    if typed == without_secrets(real):
+        return real
+    if HIDDEN in typed and without_secrets(real) != real:
+        raise InputError(label, "it holds a hidden secret, so nothing changed", f"Type over {HIDDEN} too")
+    return typed
 
 
 def user_table(view: View, users: pl.DataFrame, key: str, rows: int, **options: Any) -> None:

@@ -87,7 +87,8 @@ class Capacity:
     def untouched(self, cap: int) -> str:
         """How many users lose nothing to it: "all 4" or "41 of 45"."""
         affected = self._users.evicted(cap)
-        return f"{self.users - affected:,} of {self.users:,}" if affected else f"all {self.users:,}"
+        everyone = "both" if self.users == 2 else f"all {self.users:,}"
+        return f"{self.users - affected:,} of {self.users:,}" if affected else everyone
 
     def sentence(self, cap: int) -> str:
         at, name = self.at(cap), cap_label(cap, self.unit).capitalize()

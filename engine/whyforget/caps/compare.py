@@ -145,7 +145,8 @@ class Difference:
         )
         self.table = self.rows.select(pl.col("kept_by").alias(only_by), pl.exclude("kept_by"))
         split = f"{count(total, noun)}: {firsts:,} {only_by} {first}, {total - firsts:,} only by {second}"
-        self.sentence = f"{first} and {second} differ on {split if total else f'no {noun}'}."
+        how = f"differ on {split}" if total else f"agree on every {noun}"
+        self.sentence = f"The {first} and {second} policies {how}."
 
 
 def _differing_memories(first: Ranking, second: Ranking, cap: int) -> pl.DataFrame:

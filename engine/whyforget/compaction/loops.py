@@ -12,6 +12,7 @@ from whyforget.caps.grading import FORBIDDEN, Grading, question_name
 from whyforget.caps.sweep import exact
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.notebook import Shown
+from whyforget.model.safety import is_safety_fact
 from whyforget.model.text import count, join_and, quote, size_in
 from whyforget.policy.ranking import Ranking
 
@@ -91,12 +92,13 @@ class Drift(Shown):
 
     @property
     def headline(self) -> str:
-        """The first question that breaks, if any does, goes before the counts."""
-        if self._broken is None or self._broken.is_empty():
-            return self.sentence
-        question, (total, *_, naive) = question_name(self._broken.row(0, named=True)), self.naive.claims
-        held = f"holds {naive:,} of {count(total, 'claim')}, and re-derived {self.rederived.claims[-1]:,}"
-        return f"Compaction breaks {question}. Naive {held}."
+        """A broken question or a lost safety fact goes before a count."""
+        if self._broken is not None and self._broken.height:
+            return f"Compaction breaks {question_name(self._broken.row(0, named=True))}."
+        lost = self.both.drop_nulls("naive")
+        for fact in lost.filter(is_safety_fact()).sort("naive", "order")["content"].head(1):
+            return f"Compaction loses a safety fact: {quote(fact, 70)}."
+        return f"Compaction loses {lost.height:,} of {count(self.both.height, 'claim')}."
 
     @property
     def breaks_sentence(self) -> str:

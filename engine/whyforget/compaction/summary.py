@@ -96,7 +96,7 @@ def worth_sentence(
         return f"{label} does not bind, so compaction would lose claims and gain nothing.", ""
     summary = summarise(plan, keep=keep, drop=drop, evicted_only=evicted_only)
     of = f"the {evicted:,} evicted" if evicted_only else f"all {count(summary.sources.height, 'live claim')}"
-    headline = f"{label} binds. A summary of {of} would keep {count(summary.kept.height, 'claim')}."
+    headline = f"At {label.lower()}, a summary of {of} would keep {count(summary.kept.height, 'claim')}."
     as_memory = pl.select(content=pl.lit(summary.text), size_bytes=None, size_lines=None)
     size = as_memory.select(size_in(unit)).item()
     kept = plan.memories["row", "content", "rank", "pinned", "size", "filled", "status"].filter(status="kept")
@@ -113,8 +113,9 @@ def worth_sentence(
     if grading is None:
         return headline, f"{detail}."
     after = pl.concat([kept.filter(~is_displaced)["row"], summary.kept["row"]])
-    passing = f"{_with_evidence(grading, after):,} with it, {_with_evidence(grading, kept['row']):,} without"
-    return headline, f"{detail}. Questions with all their evidence: {passing}."
+    passing = count(_with_evidence(grading, after), "question has all its", "questions have all their")
+    without = _with_evidence(grading, kept["row"])
+    return headline, f"{detail}. With it, {passing} evidence, against {without:,} without it."
 
 
 def _with_evidence(grading: Grading, rows: pl.Series) -> int:

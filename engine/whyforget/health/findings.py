@@ -16,11 +16,11 @@ TITLES = {
     "failed-summary": "Failed summaries",
     "conflict": "Memories that conflict",
     "fading-rule": "Rules that fade",
-    "mostly-faded": "Mostly faded",
+    "mostly-faded": "Memories that have mostly faded",
     "important": "Important memories at risk",
-    "new-evicted": "New memories get no chance",
+    "new-evicted": "New memories that get no chance",
     "ceiling": "Strengths at the ceiling",
-    "index": "Index and files disagree",
+    "index": "An index that disagrees with its files",
     "over-limit": "Blocks at their limit",
     "stale-date": "Dates that have passed",
     "duplicate": "Duplicates",
@@ -89,12 +89,11 @@ class Health(Shown):
     @property
     def sentence(self) -> str:
         titles = [title for _, title, _ in self.by_kind()]
-        if len(titles) > 1:
-            said = f"{titles[0]}, and {count(len(titles) - 1, 'other thing')} to look at."
-        elif titles:
-            said = f"One thing to look at: {titles[0].lower()}."
+        if titles:
+            link = ", starting with" if len(titles) > 1 else ":"
+            said = f"This store has {count(len(titles), 'thing')} to look at{link} {titles[0].lower()}."
         elif self.not_covered:
-            said = "No findings, but no all-clear."
+            said = "Nothing was found, but that is no all-clear."
         else:
             said = "No health check finds fault with this store."
         return f"{said} {self.not_covered}" if self.not_covered else said

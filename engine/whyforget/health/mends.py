@@ -39,7 +39,7 @@ def mend_of(finding: Finding, plan: Plan) -> Mend | None:
         events = (Event(scope, id, "supersede", value=finding.ids[0]) for scope, id in memories[1:])
         return Mend(_SUPERSEDING[finding.kind], tuple(events), keeps_the_fact=finding.kind != "conflict")
     if finding.kind in _PINNING and not plan.ranking.cuts_a_file:
-        label = "Pin it" if len(memories) == 1 else f"Pin all {len(memories):,}"
+        label = {1: "Pin it", 2: "Pin both"}.get(len(memories), f"Pin all {len(memories):,}")
         return Mend(label, tuple(Event(*memory, "pin") for memory in memories))
     if finding.kind == "stale-date" and "half-lives" in plan.ranking.scorer.traits:
         return Mend("Retype it", tuple(Event(*memory, "retype", value=SHORT_LIVED) for memory in memories))

@@ -137,7 +137,7 @@ class Recall(Shown):
         return (
             f"The search found {count(self.pool.height, 'memory')}, and passed on {self.slice.height:,}."
             + " The archive has every status, and goes by relevance alone." * self.archive
-            + " · the best visible hit was weak, so hidden memories were searched too" * self.fell_back
+            + " The best visible hit was weak, so hidden memories were searched too." * self.fell_back
         )
 
     def _json(self) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import streamlit as st
 
 from whyforget import Study
+from whyforget.model.safety import is_safety_fact
+from whyforget.model.text import quote
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.audit.ask import ask_section
@@ -31,12 +33,12 @@ def _changes(view: View, study: Study) -> None:
     if len(exports) < 2:
         name = view.recorded_name
         mend = (
-            "Under Open a file, drop in two exports of the same store together, with mem0's history.db if"
-            " you have it. Pages, or one file a user, count as one export."
+            "Under Open a file, drop in two exports of the same store together."
             if name is None
             else f"Open a later export and save it to the workspace as {name}."
         )
-        show.answer("There is only one export, so there is nothing to compare.", mend)
+        detail = "Files that split an export by page or by user count as one. mem0's history.db adds causes."
+        show.answer("There is only one export, so there is nothing to compare.", detail, step=mend)
         return
     top = st.container()
     later = len(exports) - 1
@@ -49,8 +51,11 @@ def _changes(view: View, study: Study) -> None:
     with st.spinner("Comparing the exports"):
         found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
     with top:
-        step = "Open Ask to trace one of them." if found.losses else ""
-        show.answer(found.headline, found.detail, "loss" if found.losses else "plain", step)
+        step = "Open Ask to trace a loss." if found.losses else "Open Ask to look into a complaint."
+        headline, detail = found.headline, found.detail
+        for fact in found.gone.filter(is_safety_fact(), verdict="lost")["content"].head(1):
+            headline, detail = f"A safety fact is gone: {quote(fact, 70)}.", f"{headline} {detail}"
+        show.answer(headline, detail, "loss" if found.losses else "plain", step)
     show.notices(notice for notice in found.notices if notice.kind in _WARNINGS)
     order_button(view)
     offer_a_judge(found.verdicts["unsure"])

@@ -15,7 +15,7 @@ from whyforget.model.errors import Notice, Progress
 from whyforget.model.text import quote
 from whyforget.present.answer import Answer, Why
 from whyforget.present.charts.time import memory_timeline
-from whyforget.recall import models
+from whyforget.recall import embedding, models
 from whyforget.recall.embedding import load_embedder
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import restore_in, writes
@@ -31,7 +31,7 @@ MOST_EVENTS = 8
 def ask_section(view: View, study: Study) -> None:
     asked, top = view.asked, st.container()
     user = _complaint(view, study, asked)
-    model, judge = _model_in_use(study, user), judge_named(None)
+    model, judge = models.chosen() if embedding.is_available() else None, judge_named(None)
     key = ("fates", user, judge.name, study.key)
     memories = study.memo(key, lambda: fates(audit_of(study, case_of(study, user)), user, judge))
     if asked.text.strip():
@@ -40,21 +40,24 @@ def ask_section(view: View, study: Study) -> None:
                 asked.text, user=user, dates=asked.dates, meant=asked.meant, model=model, progress=bar
             )
         with top:
-            _answer(answer, chosen=asked.meant is not None)
+            _answer(study, answer, chosen=asked.meant is not None)
         offer_a_judge(int(answer.verdict == "unsure"))
         _candidates(answer, asked)
-        _details(view, study, answer)
+        _details(view, study, answer, user)
     else:
         with top:
             _worst_loss(study, memories)
     _losses(study, user, memories)
 
 
-def _answer(answer: Answer, *, chosen: bool) -> None:
+def _answer(study: Study, answer: Answer, *, chosen: bool) -> None:
     said, fate = answer.reply, answer.inquiry.fate
     cause = answer.why.cause_label if answer.why else ""
     is_lost = fate and fate.is_lost and answer.verdict != "kept"
-    show.answer(said.headline, f"{cause} {said.remedy}".strip(), "loss" if is_lost else "plain")
+    step = "Choose the memory meant." if answer.match == "weak" else "Try other words."
+    step = "Download the dossier." if fate else step
+    of = study if answer.why and answer.why.cause == "simulated" else None
+    show.answer(said.headline, f"{cause} {said.remedy}".strip(), "loss" if is_lost else "plain", step, of)
     if fate and fate.memory["matched"]:
         match = "The memory that you chose" if chosen else "Sure match"
         show.text(f"{match}: {quote(fate.memory['matched'], 200)}", "memory")
@@ -73,7 +76,7 @@ def _restore_and_pin(study: Study, why: Why, actor: str) -> str:
     return " ".join(["It is restored in the live store, and pinned so that it stays.", *undone])
 
 
-def _details(view: View, study: Study, answer: Answer) -> None:
+def _details(view: View, study: Study, answer: Answer, user: str) -> None:
     why, state, events = answer.why, study.enforcement, answer.events()
     if why and why.enforced and state and not study.source.can_mark and not view.mask:
         show.text("To bring it back for good:")
@@ -92,6 +95,7 @@ def _details(view: View, study: Study, answer: Answer) -> None:
         with place:
             look = "primary" if why and not restorable else "secondary"
             download("Download the dossier", dossier, "dossier.html", type=look)
+        _offer_meaning(study, user)
     if (fate := answer.inquiry.fate) is None:
         return
     evidence, simulation = st.columns(2, gap="medium")
@@ -114,10 +118,10 @@ def _details(view: View, study: Study, answer: Answer) -> None:
                 show.chart(memory_timeline(answer.inquiry, answer.course), "memory-timeline")
 
 
-def _model_in_use(study: Study, user: str) -> str | None:
+def _offer_meaning(study: Study, user: str) -> None:
     """Offers the model that suits the user's memories, unless it is the one in use."""
     if not can_search_by_meaning():
-        return None
+        return
     chosen, texts = models.chosen(), case_of(study, user).memories_of(user)["content"]
     offer = study.memo(("suggested model", user), lambda: models.suggested_model(texts))
 
@@ -129,7 +133,6 @@ def _model_in_use(study: Study, user: str) -> str | None:
         action = "Search by meaning in other languages" if offer.multilingual else "Search by meaning too"
         cost = "" if offer.is_downloaded else f" (downloads {offer.megabytes} MB once)"
         offer_a_model(action + cost, "ask-model", offer.name, prepare)
-    return chosen
 
 
 def _complaint(view: View, study: Study, asked: Asked) -> str:
@@ -170,7 +173,7 @@ def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     lost = memories.filter(~pl.col("status").is_in(["kept", "superseded", "reworded"]))
     detail = (
         f"These files {case_of(study).coverage}. "
-        f"What they do not record is simulated under policy {study.policy.name} at {study.policy.cap_label}."
+        f"What they do not record is simulated at {study.policy.cap_label} (policy {study.policy.name})."
     )
     step = "Type the complaint below, in the user's own words."
     if memories.is_empty():
@@ -183,7 +186,8 @@ def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     if worst["cause"] == "simulated":
         how = "would have faded" if worst["status"] == "faded" else "would be evicted"
     among = f"the worst of this user's {lost.height:,} losses" if lost.height > 1 else "this user's only loss"
-    return show.answer(f"{which} {how}, which is {among}.", detail, "loss", step, study)
+    of = study if worst["cause"] == "simulated" else None  # what happened is no forecast
+    return show.answer(f"{which} {how}.", f"That is {among}. {detail}", "loss", step, of)
 
 
 def _losses(study: Study, user: str, memories: pl.DataFrame) -> None:

@@ -27,8 +27,8 @@ _UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off"
 
 def ledger_section(view: View, study: Study) -> None:
     if (name := view.recorded_name) is None or study.saved is None:
-        mend = "Exploring writes nothing. To record decisions, press Save to the workspace."
-        show.answer("This store has no ledger yet.", mend)
+        step = "To record decisions, press Save to the workspace."
+        show.answer("This store has no ledger yet.", "Exploring writes nothing.", step=step)
         return
     size = partial(study.saved.workspace.log_size, study.saved.name)
     _verdict(f"This store has {count(size(), 'entry')}")

@@ -84,10 +84,10 @@ def _answer(study: Study, section: str | None) -> None:
         _say_cap(study, section, by_traffic.cap, by_traffic.answer, by_traffic.basis)
         show.details("What this cap is made of", *by_traffic.parts)
     elif study.grading is None:
-        found, step = study.capacity(), "To learn what a cap breaks, open Exam or add a log."
-        show.harm_first(
-            study, found.headline, f"This is capacity only. {found.fading}".strip(), "plain", step
-        )
+        found = study.capacity()
+        headline = found.sentence(study.cap) if section == "Defend" else found.headline
+        step = _STEPS.get(section or "", "To learn what a cap breaks, open Exam or add a log.")
+        show.harm_first(study, headline, f"This is capacity only. {found.fading}".strip(), "plain", step)
     else:
         decision = study.cap_by_exam()
         _say_cap(study, section, decision.cap, decision.answer, decision.basis)
@@ -101,16 +101,21 @@ def _say_cap(study: Study, section: str | None, cap: int | None, answer: str, de
     """What the current cap harms stands beside the cap to set, and outranks "you may not need a cap"."""
     faded, harm = study.capacity().fading, study.harm()
     tone: Tone = "bad" if cap is None or harm else "loss" if faded else "good"
+    passed = study.check().passed
+    verdict = f"{'passes' if passed else 'fails'} the {'check' if study.goes_by_traffic else 'exam'}"
+    current = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict}."
+    if section == "Defend":  # its buttons act on the current cap, whichever is the one to set
+        step = _STEPS[section] if passed else "Open Answer." if cap is None else "Use that cap first."
+        return show.harm_first(study, current, answer * (cap != study.cap), tone if passed else "bad", step)
     if harm and cap is not None:
         answer, detail = f"{harm.what}. {answer}", f"{detail} At the current cap, {harm.why}."
     else:
-        verdict = "passes" if study.check().passed else "fails"
-        current = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
         detail = detail if study.goes_by_traffic else f"{detail} {current}"
         if needless := study.benefit().headline:
             answer, detail = needless, f"{answer} {detail}"
-    step = _STEPS.get(section or "", "See what fails, below." if cap is None else "Open Defend next.")
-    show.answer(answer, f"{detail} {faded}".strip(), tone, step, study)
+    onward = "Open Defend next." if passed else "Use that cap, then open Defend."
+    step = _STEPS.get(section or "", "See what fails, below." if cap is None else onward)
+    return show.answer(answer, f"{detail} {faded}".strip(), tone, step, study)
 
 
 def _benefit(view: View, study: Study) -> None:

@@ -34,7 +34,9 @@ def traffic_section(view: View, study: Study) -> None:
         show.text(f"{backtest.sentence} {backtest.detail}", "heading")
     else:  # the exam chooses the cap, and its headline would contradict this one
         detail = f"{backtest.detail} {backtest.decision.answer}"
-        show.answer(backtest.sentence, detail, "good" if backtest.passed else "loss", "Open a miss below.")
+        step = "Open a miss below." if backtest.misses.height else "Open Defend next."
+        say = partial(show.harm_first, study) if study.harm() else show.answer  # a replay is no forecast
+        say(backtest.sentence, detail, "good" if backtest.passed else "loss", step)
     show.text(backtest.fallback_note, "note")
     _tuning(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")

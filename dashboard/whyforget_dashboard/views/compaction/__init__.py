@@ -36,7 +36,7 @@ def page() -> None:
         section(view, study)
         return
     nothing = "No memory of this user is live on this date, so there is nothing to compact."
-    show.answer(nothing, "Choose another date, user or store in the bar above.")
+    show.answer(nothing, step="Choose another date, user or store in the bar above.")
     if view.as_of is not None:
         st.button("Go to the latest date", type="primary", on_click=setattr, args=(view, "as_of", None))
 
@@ -46,8 +46,8 @@ def _summariser(view: View, study: Study) -> None:
     if run := st.session_state.get(_RUN):
         _result(run)
     else:
-        detail = "Run any program that reads text and prints a summary, then open the result here."
-        show.answer("See what your own summariser loses.", detail)
+        detail = "It can be any program that reads text and prints a summary."
+        show.answer("See what your own summariser loses.", detail, step="Run this, then open the result.")
         show.command(_COMMAND)
     uploader("Open a saved result", lambda files: keep(_RUN, read_run(File.read(files[0]))))
 

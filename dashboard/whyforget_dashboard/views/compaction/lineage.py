@@ -63,8 +63,8 @@ def _no_summaries(view: View) -> None:
     else:
         show.answer(
             "This store has no summaries of its own memories.",
-            "A summary lists the ids of its source memories in derived_from. "
-            "Export that field, or open the support-fleet sample to see some.",
+            "A summary lists the ids of its source memories in derived_from.",
+            step="Export that field, or open the support-fleet sample to see some.",
         )
 
 

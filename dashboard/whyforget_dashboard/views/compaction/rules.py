@@ -40,7 +40,8 @@ def facts_section(view: View, study: Study) -> None:
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=320)
     gone = result.naive.claims[0] - result.naive.claims[-1]
     lost = result.lost(None if gone <= show.MOST_ROWS else FEW_LOST)
-    show.answer(result.headline, result.breaks_sentence, step="Open Transcript for a real one.", of=study)
+    detail = f"{result.breaks_sentence} {result.sentence}"
+    show.answer(result.headline, detail, step="Open Transcript to check a real compaction.", of=study)
     _controls(view, rounds=True)
     shown = bound(
         "ends", view.part == "ends", lambda is_open: setattr(view, "part", "ends" if is_open else None)
@@ -101,7 +102,7 @@ def summary_section(view: View, study: Study) -> None:
     binds = study.plan().counts["evicted"] > 0
     headline, detail = study.summary_worth(keep=view.keep, drop=view.drop, evicted_only=view.evicted_only)
     step = "Drag the keep ratio." if detail else "Lower the cap on Explore to see what a summary would save."
-    show.answer(headline, detail, step=step, of=study)
+    show.harm_first(study, headline, detail, "plain", step)
     _controls(view)
     only = "Summarise only the evicted memories"
     evicted_only = binds and st.toggle(only, **bound_to_view(view, "evicted_only"))

@@ -15,7 +15,7 @@ from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.adding import mark_panel
 from whyforget_dashboard.widgets import live, show
-from whyforget_dashboard.widgets.controls import bound_to_policy, popover
+from whyforget_dashboard.widgets.controls import bound_to_policy, popover, several
 from whyforget_dashboard.widgets.what_ifs import what_if_panel
 
 MOST_NAMED = 2
@@ -68,9 +68,9 @@ def _protection(view: View, study: Study) -> None:
     found = topics_and_types(study)
     for label, name in (("Topics", "topics"), ("Types", "types"), ("Words", "contains")):
         chosen = getattr(view.policy.protect, name)
-        st.multiselect(
+        several(
             label,
-            list(dict.fromkeys([*found.get(name, []), *chosen])),
+            [*found.get(name, []), *chosen],
             accept_new_options=True,
             placeholder="Type a word" if name == "contains" else "Choose",
             **bound_to_policy(view, f"protect.{name}"),

@@ -22,13 +22,9 @@ def compare_section(view: View, study: Study) -> None:
     with st.spinner("Comparing the policies…"):
         result = study.compare(view.compare, view.against)
     if (leaderboard := result.leaderboard) is None or result.board is None:
-        more = f"{result.needs_an_exam} Add one under Choose a cap, Exam."
-        show.answer(
-            result.sentence,
-            "They are ranked by replaying the log." if result.board else more,
-            step="Compare any two below.",
-            of=study,
-        )
+        more = f"{result.needs_an_exam} Add one on Choose a cap."
+        detail = "They are ranked by replaying the log." if result.board else more
+        show.harm_first(study, result.sentence, detail, "plain", "Compare any two below.")
         _controls(view, study, result)
         if result.board:
             show.table(result.board.table, rows=6, own=["policy", "served"])

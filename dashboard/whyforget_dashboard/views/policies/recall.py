@@ -10,7 +10,7 @@ from whyforget.recall.search import SearchOptions
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view, expander
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view, expander, several
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.offers import can_search_by_meaning
 from whyforget_dashboard.widgets.why import asked_question, question_box
@@ -43,8 +43,9 @@ def recall_section(view: View, study: Study) -> None:
         if question:
             show.answer(result.sentence, result.detail, step="Try another question.", of=study)
         else:
-            show.answer("Type a question to see what it recalls.", result.detail)
-    _slice_and_pool(result.slice, result.missed)
+            show.answer("Type a question to see what it recalls.")
+    if question or result.slice.height:
+        _slice_and_pool(result.slice, result.missed)
     expander("Judge the exam on what reaches the slice", "exam-top", lambda: _exam(study, search))
 
 
@@ -68,7 +69,7 @@ def _filter(view: View, topics: list[str]) -> tuple[tuple[str, ...], tuple[str, 
         return (), ()
     chosen = [topic for topic in view.topics if topic in topics]
     pick = bound("topics", chosen, lambda picked: setattr(view, "topics", tuple(picked)))
-    st.multiselect("Only these topics", topics, **pick)
+    several("Only these topics", topics, **pick)
     key, equals, value = st.text_input("Only this metadata", placeholder="speaker=Ana").partition("=")
     if key and not equals:
         show.error(InputError("Filter", "this is not KEY=VALUE", "Write it as speaker=Ana"))
@@ -90,10 +91,9 @@ def _settings(view: View, topics: list[str]) -> str | None:
     if view.policy.recall.fallback:
         weak = bound_to_policy(view, "recall.weak_below")
         st.slider("Fall back under this relevance", 0.0, 1.0, step=0.01, **weak)
-    offered = list(dict.fromkeys([*topics, *view.policy.recall.always_topics]))
     if not view.mask:
         always = bound_to_policy(view, "recall.always_topics")
-        st.multiselect("Always fetched, and never fading", offered, **always)
+        several("Always fetched, and never fading", [*topics, *view.policy.recall.always_topics], **always)
     is_hybrid = can_search_by_meaning() and st.toggle("Search by meaning too (downloads a model once)")
     return DEFAULT_MODEL if is_hybrid else None
 

@@ -27,13 +27,14 @@ def _thinned(curve: pl.DataFrame, most: int, right: int) -> pl.DataFrame:
 
 
 def _mark_caps(sketch: Sketch, current: int, chosen: int | None, right: float, unit: Unit) -> None:
-    """One label is above the plot and one at its foot, so that they never meet."""
+    """The labels have a row each above the plot, where no line crosses them."""
     if current <= right and current != chosen:
         side = "right" if current > right / 2 else "left"
-        sketch.upright(current, _DASHED, f"current: {amount(current, unit)}", xanchor=side, y=0.05)
+        sketch.upright(current, _DASHED, f"current: {amount(current, unit)}", xanchor=side)
     if chosen is not None:
         side = "right" if chosen > right / 2 else "left"
-        sketch.upright(chosen, pen(INK), f"<b>cap: {amount(chosen, unit)}</b>", xanchor=side)
+        label, raised = f"<b>cap: {amount(chosen, unit)}</b>", 20 * (current != chosen)
+        sketch.upright(chosen, pen(INK), label, xanchor=side, yshift=raised)
 
 
 def sweep_curve(decision: Decision, cap: int, height: int) -> go.Figure:
@@ -57,7 +58,7 @@ def sweep_curve(decision: Decision, cap: int, height: int) -> go.Figure:
         sketch.beside(f"{total:,} {name}", passed[-1] / total, yshift=apart)
     _mark_caps(sketch, cap, decision.cap, right, unit)
     across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
-    return sketch.figure(height, across, shares("Questions pass"), {"t": 28, "r": 110})
+    return sketch.figure(height, across, shares("Questions pass"), {"t": 46, "r": 110})
 
 
 def served_curve(backtest: Backtest, height: int) -> go.Figure:
@@ -71,10 +72,10 @@ def served_curve(backtest: Backtest, height: int) -> go.Figure:
     right = 1.1 * max(full, chosen or 1, min(cap, 3 * full)) + 1
     hover = f"cap of %{{x:,}} {unit_label(unit)}: %{{y:.1%}} served"
     sketch.trace([*caps, max(right, caps[-1])], [*served, served[-1]], hover, line=pen(KEPT, 4))
-    sketch.level(target, _DOTTED, f"target {percent(target)}")
+    sketch.level(target, _DOTTED, f"target {percent(target)}", x=1, yanchor="middle")
     _mark_caps(sketch, cap, chosen, right, unit)
     across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
-    return sketch.figure(height, across, shares("Recent searches served"), {"t": 28, "r": 16})
+    return sketch.figure(height, across, shares("Recent searches served"), {"t": 46, "r": 90})
 
 
 def served_by_day(status: Status) -> go.Figure:

@@ -13,12 +13,13 @@ from whyforget.caps import exam_edits as edits
 from whyforget.caps.verdict import RuleReach
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
 from whyforget.model.memo import for_every_cap
+from whyforget.model.secrets import without_secrets
 from whyforget.model.text import count, quote, shorten
 from whyforget.policy.ranking import matching
 from whyforget_dashboard.state.study import of_ranking, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import ask_first, attempt, bound, keep, once, pick
+from whyforget_dashboard.widgets.controls import as_meant, ask_first, attempt, bound, keep, once, pick
 
 MOST_OFFERED = 300
 _PLACE = "question edited"
@@ -90,14 +91,18 @@ def _chosen(questions: Sequence[Question], scopes: dict[Question, str | None]) -
 
 def _fields(view: View, study: Study, question: Question) -> None:
     def sets(field: str) -> Callable[[Any], None]:
-        return lambda value: change(view, edits.with_changed, question, **{field: value})
+        def update(value: Any) -> None:
+            value = as_meant("Wording", value, question.text) if field == "text" else value
+            change(view, edits.with_changed, question, **{field: value})
+
+        return update
 
     def field(name: str, shown: Any) -> dict[str, Any]:
         # Keyed by the question, so that a late edit cannot land on the next one.
         return bound(f"edit-{name}-{hash((question.scope, question.id))}", shown, sets(name))
 
     with show.row(vertical_alignment="bottom"):
-        st.text_input("Wording", **field("text", question.text))
+        st.text_input("Wording", **field("text", without_secrets(question.text)))
         if len(users := list(study.store.scopes)) > 1:
             scope = question_scopes(study)[question]
             users += [] if scope is None or scope in users else [scope]
@@ -180,10 +185,12 @@ def must_keep_rules(view: View, study: Study) -> None:
 
 def _form(view: View, rule: MustKeep | None) -> None:
     key = f"rule-{hash(rule) if rule else 'new'}"
+    real = {field: ", ".join(getattr(rule, field, ())) for field in _FIELDS}
 
     def saved(exam: Exam) -> Exam:
         name = rule.id if rule else st.session_state[f"{key}-name"]
-        typed = edits.typed_rule(name, *(st.session_state[f"{key}-{field}"] for field in _FIELDS))
+        boxes = (as_meant(_FIELDS[each], st.session_state[f"{key}-{each}"], real[each]) for each in real)
+        typed = edits.typed_rule(name, *boxes)
         # A new rule must not overwrite one of the same name.
         return edits.with_rules(exam, [typed]) if rule else edits.merged(exam, Exam(rules=(typed,)))
 
@@ -192,7 +199,7 @@ def _form(view: View, rule: MustKeep | None) -> None:
             st.text_input("Name", key=f"{key}-name")
         for field, label in _FIELDS.items():
             box = st.text_area if field == "contains" else st.text_input
-            box(f"{label}, between commas", ", ".join(getattr(rule, field, ())), key=f"{key}-{field}")
+            box(f"{label}, between commas", without_secrets(real[field]), key=f"{key}-{field}")
         show.text("A word matches from its start: allerg finds allergic.", "note")
         with st.container(horizontal=True):
             st.form_submit_button("Save the rule", type="primary", on_click=partial(change, view, saved))
