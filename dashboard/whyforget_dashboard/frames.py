@@ -1,19 +1,20 @@
 """What the sliders show at each stop, worked out beforehand so that a page can follow a drag."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
 import polars as pl
 
 from whyforget import Grading, Study
-from whyforget.caps.capacity import MOST_STOPS, Fleet
+from whyforget.caps.capacity import MOST_STOPS
 from whyforget.caps.grading import FORBIDDEN, question_name
-from whyforget.caps.verdict import CapVerdicts
 from whyforget.model.memo import for_every_cap, remembered
 from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.secrets import data_without_secrets
 from whyforget.model.text import quote, shorten, unit_label
 from whyforget.policy.scorer import DECIMALS
-from whyforget_dashboard.memory_map import Frame, map_of, safety_rows
-from whyforget_dashboard.state.study import of_memories
+from whyforget_dashboard.memory_map import Frame, map_of
 
 SPREAD_STOPS = 64
 """Where every cap would be too many. They are sent again whenever the ranking changes."""
@@ -24,29 +25,20 @@ MOST_SEARCHED, _MEMORIES_SEARCHED = 25, 100_000
 WEIGHTS = [step / 20 for step in range(round(LARGEST_WEIGHT * 20) + 1)]
 FOLLOWED = 3
 _IS_NEEDED = pl.col("group") != FORBIDDEN
-
-
-@for_every_cap
-def fleet_of(study: Study) -> Fleet:
-    return Fleet(study.ranking, study.grading)
-
-
-@for_every_cap
-def verdicts_of(study: Study) -> CapVerdicts:
-    return CapVerdicts(study.ranking, study.grading, of_memories(study, safety_rows))
+Scores = tuple[pl.DataFrame, np.ndarray]
 
 
 def cap_frame(study: Study, cap: int) -> Frame:
     """The verdict at a cap: on all users, or on one with the cut on the map."""
     if study.scope is None:
-        return vars(fleet_of(study).at(cap))
-    return vars(verdicts_of(study).at(cap)) | map_of(study).at(cap)
+        return vars(study.fleet().at(cap))
+    return vars(study.verdicts().at(cap)) | map_of(study).at(cap)
 
 
 @for_every_cap
 def cap_frames(study: Study, usual_cap: int) -> Frame:
     """`cap_frame` at a slider's stops, which reach the usual cap unless that is far past the store."""
-    fleet, full = fleet_of(study) if study.scope is None else None, study.ranking.full_cap
+    fleet, full = study.fleet() if study.scope is None else None, study.ranking.full_cap
     enough = fleet.largest_cap if fleet else full + max(2, full // 5)
     largest = max(enough, usual_cap if usual_cap < 3 * enough else 0)
     grading = None if fleet else study.grading
@@ -101,25 +93,26 @@ def question_frames(study: Study, question: str) -> Frame:
         # One memory for each group of its needs: the one that the policy keeps longest.
         rows = grading.needs.filter(_IS_NEEDED, question=numbers[0])["row"]
         needed = rows.drop_nulls().unique(maintain_order=True).head(FOLLOWED).to_list()
-    warnings = _misrecalls(study, grading, numbers) if grading else []
-    return {"weights": WEIGHTS, "followed": _followed(study, question, needed), "warnings": warnings}
+    scored = cache(partial(_scores, study))
+    warnings = _misrecalls(scored, grading, numbers) if grading else []
+    return {"weights": WEIGHTS, "followed": _followed(study, *scored(question), needed), "warnings": warnings}
 
 
-def _scores(study: Study, question: str) -> tuple[pl.DataFrame, np.ndarray]:
+def _scores(study: Study, question: str) -> Scores:
     """The candidates in the order that settles a tie in a recall, and a row of scores for each weight."""
     found = study.searcher().candidates(study.plan(), question)
     candidates = found.sort(-pl.col("relevance").round(DECIMALS), "row")
     scores = np.outer(WEIGHTS, candidates["strength"]) + candidates["relevance"].to_numpy()
-    return candidates, scores.round(DECIMALS)
+    return candidates, scores.round(DECIMALS, out=scores)
 
 
-def _misrecalls(study: Study, grading: Grading, numbers: list[int]) -> list[str | None]:
+def _misrecalls(scored: Callable[[str], Scores], grading: Grading, numbers: list[int]) -> list[str | None]:
     """For each weight, a sentence if it takes first place from a memory that a question needs."""
     sentences: list[str | None] = [None] * len(WEIGHTS)
     for number in reversed(numbers):
         question = grading.questions.filter(question=number).row(0, named=True)
         needed = set(grading.evidence.links.filter(_IS_NEEDED, question=number)["row"])
-        candidates, scores = _scores(study, question["text"])
+        candidates, scores = scored(question["text"])
         if not scores[0].any() or candidates["row"][0] not in needed:
             continue
         wrong = f"The salience weight makes {question_name(question)} recall the wrong memory first"
@@ -129,9 +122,8 @@ def _misrecalls(study: Study, grading: Grading, numbers: list[int]) -> list[str 
     return sentences
 
 
-def _followed(study: Study, question: str, needed: list[int]) -> list[Frame]:
+def _followed(study: Study, candidates: pl.DataFrame, scores: np.ndarray, needed: list[int]) -> list[Frame]:
     """The needed rows and whatever is among the first hits at some weight, each with its place at each."""
-    candidates, scores = _scores(study, question)
     rows, left = list(needed), scores.copy()
     for _ in range(min(FOLLOWED, candidates.height)):
         best = np.arange(len(WEIGHTS)), left.argmax(axis=1)

@@ -13,12 +13,10 @@ from whyforget.caps.grading import FORBIDDEN
 from whyforget.caps.tiers import end_of_record, span
 from whyforget.model.memo import for_every_cap
 from whyforget.model.record import TIME, event_frame
-from whyforget.model.safety import is_safety_fact
 from whyforget.model.state import derive_state
 from whyforget.model.text import shorten
 from whyforget.model.times import day, within_calendar
 from whyforget.policy.demand import KeptCount
-from whyforget_dashboard.state.study import of_memories
 
 Ticks = list[tuple[float, str]]
 
@@ -129,10 +127,6 @@ TRAIL_STEPS = 40
 _CLEARANCE = 0.025
 _MARK = ("row", "x", "y", "needs_cap", "pinned", "note", "content")
 _WITH_TIME = ("as_of", "clock", "age_days", "confirmed_at", "last_used_at", "used_at", "access_count")
-
-
-def safety_rows(ranking: Ranking) -> pl.Series:
-    return ranking.memories.select("row", "content").filter(is_safety_fact())["row"]
 
 
 def _mark(values: tuple[Any, ...]) -> Frame:
@@ -254,7 +248,7 @@ class MemoryMap:
 
 @for_every_cap
 def map_of(study: Study) -> MemoryMap:
-    return MemoryMap(study.ranking, study.grading, of_memories(study, safety_rows))
+    return MemoryMap(study.ranking, study.grading, study.verdicts().safety["row"])
 
 
 @for_every_cap

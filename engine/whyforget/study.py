@@ -57,6 +57,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import Event, Identity
+from whyforget.model.safety import is_safety_fact
 from whyforget.model.store import Store
 from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed
@@ -284,15 +285,20 @@ class Study(Shown):
 
     def verdict(self) -> CapVerdict:
         """What the cap does, in a sentence."""
-        return self._verdicts().at(self.cap)
+        return self.verdicts().at(self.cap)
 
     def harm(self) -> Harm | None:
         """The critical question that fails at the cap, or else the safety fact that is lost."""
-        return self._verdicts().harm(self.cap)
+        return self.verdicts().harm(self.cap)
 
     @for_every_cap
-    def _verdicts(self) -> CapVerdicts:
-        return CapVerdicts(self.ranking, self.grading)
+    def verdicts(self) -> CapVerdicts:
+        """The verdict `at` any cap."""
+        memories = self.ranking.memories["row", "content", "rewordings"]
+        # The search is slow, and only a reworded memory has another text on another date.
+        key = "safety", self.store.fingerprint, self.scope, memories["rewordings"].count() and self.state_key
+        safety = self.memo(key, lambda: memories.filter(is_safety_fact())["row"])
+        return CapVerdicts(self.ranking, self.grading, safety)
 
     def memories(self) -> pl.DataFrame:
         """Each scope's memories, best first."""
@@ -667,12 +673,13 @@ class Study(Shown):
         return fetch(self.plan(), id)
 
     @for_every_cap
-    def _fleet(self) -> Fleet:
+    def fleet(self) -> Fleet:
+        """The verdict on all users `at` any cap."""
         return Fleet(self.ranking, self.grading)
 
     def users(self, group: Group | None = None, named: str = "") -> pl.DataFrame:
         """A row a user, the worst hit first. `named` is a part of a name."""
-        return self._fleet().users(self.cap, group=group, named=named)
+        return self.fleet().users(self.cap, group=group, named=named)
 
     # What summaries lose.
 

@@ -81,3 +81,12 @@ def test_long_words_give_way_to_keep_the_headline_to_two_lines():
 )
 def test_a_quotation_leaves_the_full_stop_to_the_sentence_around_it(text, quoted):
     assert f"“{quoted}”" in verdict_on([memory("a"), memory("b", 1, content=text)], 1).headline
+
+
+def test_a_reworded_memory_is_a_safety_fact_only_on_the_dates_that_it_says_so():
+    versions = [{"content": "Ana is allergic to nuts", "replaced_at": "2025-03-01T00:00:00Z"}]
+    reworded = {"id": "b", "content": "Ana likes tea", "created_at": "2025-01-01", "rewordings": versions}
+    newer = {"id": "a", "content": "Ana has a bike", "created_at": "2025-01-20"}
+    study = Study.open(store_of(newer, reworded), policy="recency", cap=1)
+    assert study.replace(as_of="2025-04-01").harm() is None
+    assert study.replace(as_of="2025-02-01").harm().what == "At 1, a safety fact is lost"

@@ -1,12 +1,12 @@
 """What a cap does, in a sentence."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from whyforget.caps.grading import Grading, matches_rule, passes_at, question_name, why_it_fails
+from whyforget.caps.grading import Grading, matches_rule, question_name, why_it_fails
 from whyforget.claims.sentences import is_rule
 from whyforget.model.exam import MustKeep
 from whyforget.model.safety import is_safety_fact
@@ -18,6 +18,7 @@ from whyforget.policy.ranking import Ranking
 Tone = Literal["good", "loss", "bad"]
 _FIRM = r"(?i)\b(?:never|always|must|do not|don['’]t|forbidden)\b|不要|必须|禁止"
 _PASSING = r"(?i)^\W*(?:wip|todo|done|in progress|x\])(?:\W|$)"
+_GRADED = {"question": pl.Int64, "critical": pl.Boolean, "needs_cap": pl.Int64, "forbidden_from": pl.Int64}
 
 
 def by_harm(ranking: Ranking) -> pl.DataFrame:
@@ -81,10 +82,7 @@ class Harm:
 class CapVerdicts:
     """Gives the `CapVerdict` at any cap of one ranking, quickly."""
 
-    def __init__(
-        self, ranking: Ranking, grading: Grading | None = None, safety_rows: pl.Series | None = None
-    ) -> None:
-        """`safety_rows` spares the search for safety facts, which no change of policy alters."""
+    def __init__(self, ranking: Ranking, grading: Grading | None, safety_rows: pl.Series) -> None:
         self._ranking = ranking
         memories = ranking.memories
         self._count = KeptCount(memories["needs_cap"])
@@ -93,49 +91,53 @@ class CapVerdicts:
         # Within one scope this only grows with rank, so the last kept memory says how full the cap is.
         self._filled = np.sort(memories["filled"].drop_nulls().to_numpy()) if self._one_scope else None
         self._harms = by_harm(ranking) if ranking.cuts_a_file else None
-        is_safety = is_safety_fact() if safety_rows is None else pl.col("row").is_in(safety_rows.implode())
-        safety = ranking.live("row", "id", "content", "needs_cap", "faded").filter(is_safety)
-        self._safety = safety.sort("needs_cap", "id", nulls_last=True)
-        self._questions = None
-        if grading is not None and not grading.questions.is_empty():
-            # Critical questions first, and among them the one that has only just broken.
-            self._questions = grading.questions.sort(
-                ~pl.col("critical"), "needs_cap", "question", nulls_last=True
-            )
+        safety = memories["row", "id", "content", "rank", "needs_cap", "faded"].filter(
+            pl.col("row").is_in(safety_rows.implode()), pl.col("rank").is_not_null()
+        )
+        self.safety = safety.sort("needs_cap", "id", nulls_last=True)
+        """The live safety facts. A cap keeps the first of them, and the faded come last."""
+        self._safety_count = KeptCount(safety["needs_cap"])
+        asked = grading.questions if grading else pl.DataFrame(schema=_GRADED)
+        # Critical questions first, and among them the one that has only just broken.
+        self._questions = asked.sort(~pl.col("critical"), "needs_cap", "question", nulls_last=True)
+        self._needs, self._forbids = self._questions["needs_cap", "forbidden_from"].to_numpy().T
 
     def at(self, cap: int) -> CapVerdict:
         """The headline is the worst consequence: a failing question, a lost safety fact, an eviction."""
-        kept, evicted = self._count.kept(cap), self._count.evicted(cap)
-        questions = self._questions
-        passed = None if questions is None else int(questions.select(passes_at(cap).sum()).item())
-        failure, opening = self._failure(questions, cap), self._worst_loss(cap, kept, evicted)
+        kept, evicted, failing = self._count.kept(cap), self._count.evicted(cap), self._failing(cap)
+        passed = len(self._needs) - len(failing) if len(self._needs) else None
+        failure, opening = self._failure(failing, cap), self._worst_loss(cap, kept, evicted)
         headline = failure.sentence if failure else f"{opening}."
         tone: Tone = "bad" if failure else "loss" if evicted or self._faded else "good"
         detail = self._detail(cap, kept, evicted, passed)
         return CapVerdict(cap, tone, headline, detail, kept, evicted, self._faded, passed, opening)
 
     def harm(self, cap: int) -> Harm | None:
-        critical = None if self._questions is None else self._questions.filter("critical")
-        return self._failure(critical, cap) or self._lost_safety_fact(cap)
+        failing, critical = self._failing(cap), self._questions["critical"].to_numpy()
+        return self._failure(failing[critical[failing]], cap) or self._lost_safety_fact(cap)
+
+    def _failing(self, cap: int) -> np.ndarray:
+        """The places of the questions that `passes_at` fails, those that the cap breaks first."""
+        # A null is NaN here, which is neither above nor below a cap.
+        failing = np.flatnonzero(~(self._needs <= cap) | (self._forbids <= cap))
+        return failing[np.argsort(~(self._needs[failing] > cap), kind="stable")]
 
     def _at(self, cap: int) -> str:
         if self._harms is not None and self._count.evicted(cap):
             return f"At {limit_at(self._ranking, cap)}"
         return at_cap(cap, self._ranking.policy.unit)
 
-    def _failure(self, questions: pl.DataFrame | None, cap: int) -> Harm | None:
+    def _failure(self, failing: np.ndarray, cap: int) -> Harm | None:
         """A question "breaks" only where the cap is to blame."""
-        if questions is None or (worst := _worst_failure(questions, cap)) is None:
+        if not len(failing):
             return None
-        failing, broken = questions.select(failing=(~passes_at(cap)).sum(), broken=evicted_at(cap).sum()).row(
-            0
-        )
-        verb = "break" if broken == failing else "fail"
-        what = f"and {count(failing - 1, 'other')} {verb}" if failing > 1 else f"{verb}s"
+        worst = self._questions.row(failing[0], named=True)
+        verb = "break" if (self._needs[failing] > cap).all() else "fail"
+        what = f"and {count(len(failing) - 1, 'other')} {verb}" if len(failing) > 1 else f"{verb}s"
         return Harm(f"{self._at(cap)}, {question_name(worst)} {what}", why_it_fails(worst, cap, 60))
 
     def _lost_safety_fact(self, cap: int) -> Harm | None:
-        if (lost := self._safety.filter(evicted_at(cap) | pl.col("faded"))).is_empty():
+        if (lost := self.safety.slice(self._safety_count.kept(cap))).is_empty():
             return None
         facts = "a safety fact is" if lost.height == 1 else f"{lost.height:,} safety facts are"
         how = "has faded" if lost["faded"][0] else "is evicted"
@@ -143,9 +145,9 @@ class CapVerdicts:
 
     def blamed(self, cap: int) -> str | None:
         """The id of the memory that the headline blames for a failing question, or calls the worst loss."""
-        question = None if self._questions is None else _worst_failure(self._questions, cap)
-        if question is None:
+        if not len(failing := self._failing(cap)):
             return next(iter(self._harmed(cap)["id"]), None)
+        question = self._questions.row(failing[0], named=True)
         id: str | None = question["forbidden_id" if is_kept(question["needs_cap"], cap) else "memory_id"]
         return id
 
@@ -153,7 +155,7 @@ class CapVerdicts:
         """Worst first: all that a file's cut loses, or else the safety facts that are evicted or faded."""
         if self._harms is not None:
             return self._harms.filter(evicted_at(cap))
-        return self._safety.filter(evicted_at(cap) | pl.col("faded"))
+        return self.safety.slice(self._safety_count.kept(cap))
 
     def _worst_loss(self, cap: int, kept: int, evicted: int) -> str:
         """With nothing of the exam, and no full stop."""
@@ -181,20 +183,11 @@ class CapVerdicts:
         parts = [f"{kept:,} of {kept + evicted + self._faded:,} live memories kept", f"{evicted:,} evicted"]
         if self._ranking.fades:
             parts.append(f"{self._faded:,} faded" + ", whatever the cap" * bool(self._faded))
-        if self._questions is not None:
-            asked = self._questions.height
+        if asked := self._questions.height:
             parts.append(f"{passed:,} of {count(asked, 'question')} {'passes' if asked == 1 else 'pass'}")
         if self._filled is not None:
             parts.append(f"cap {(self._filled[kept - 1] if kept else 0) / cap:.0%} full")
         return " · ".join([*parts, f"all {self._ranking.memories.height:,} still stored"])
-
-
-def _worst_failure(questions: pl.DataFrame, cap: int) -> dict[str, Any] | None:
-    """The first that the cap breaks, or else the first that fails."""
-    place = questions.select(
-        pl.coalesce(evicted_at(cap).arg_true().first(), (~passes_at(cap)).arg_true().first())
-    ).item()
-    return None if place is None else questions.row(place, named=True)
 
 
 class RuleReach:

@@ -96,7 +96,7 @@ class Ranking(Shown):
 
     def live(self, *columns: str) -> pl.DataFrame:
         """The live memories, best first within each scope. Naming only the columns needed saves time."""
-        live = self.memories.lazy().drop_nulls("rank").sort("scope", "rank")
+        live = self.memories.lazy().drop_nulls("rank").sort(*["scope"] * (self.scope is None), "rank")
         return live.select(columns or pl.all()).collect()
 
     @property

@@ -12,7 +12,6 @@ from whyforget.model.exam import NO_LANGUAGE_MODEL, UNTESTED_IS_NOT_SAFE
 from whyforget.model.memo import remembered
 from whyforget.model.text import count
 from whyforget.policy.explain import at_the_cut
-from whyforget_dashboard.frames import verdicts_of
 from whyforget_dashboard.state.study import is_fleet, study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.explore.adjust import adjust, show_moves
@@ -60,9 +59,13 @@ def page() -> None:
 
 
 def _memory_chooser(view: View, study: Study) -> None:
-    few, redactor = study.ranking.memories.height <= ALL_OFFERED_UP_TO, mask.redactor()
-    label = "Memory to explain"
-    listed, _ = _near_the_cut(study, ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
+    memories, redactor = study.plan().memories["rank", "status", "id", "content"], mask.redactor()
+    label, most = (
+        "Memory to explain",
+        ALL_OFFERED_UP_TO if len(memories) <= ALL_OFFERED_UP_TO else NEAREST_OFFERED,
+    )
+    is_near = (pl.col("rank") - (pl.col("status") == "kept").sum()).abs().fill_null(0) <= most
+    listed = _near_the_cut(memories.filter(is_near).sort("rank", "id", nulls_last=True), most)
     offered = {
         f"{redactor.text(text, 70)} [{redactor.id(id)}]": id for id, text in listed["id", "content"].rows()
     }
@@ -94,7 +97,7 @@ def _all_memories(study: Study) -> None:
         words = st.text_input(
             "Find", placeholder="Words or an id", key=mask.key("find"), label_visibility="collapsed"
         )
-        listed, found = _near_the_cut(study, show.MOST_ROWS, words)
+        listed, found = _matches(study, words)
         if not found:
             show.text("No memory matches. Clear the search to see them all.")
             return
@@ -116,16 +119,20 @@ def _all_memories(study: Study) -> None:
 
 
 @remembered
-def _near_the_cut(study: Study, most: int, words: str = "") -> tuple[pl.DataFrame, int]:
-    """As many as can be shown of what `find` gives, and how many that is in all."""
+def _matches(study: Study, words: str) -> tuple[pl.DataFrame, int]:
     found = study.find(words).drop("scope")
+    return _near_the_cut(found, show.MOST_ROWS), found.height
+
+
+def _near_the_cut(found: pl.DataFrame, most: int) -> pl.DataFrame:
+    """As many as can be shown of some memories, which are best first."""
     first = found.select((pl.col("status") == "kept").sum()).item() - most // 2
-    return found.slice(max(0, min(first, found.height - most)), most), found.height
+    return found.slice(max(0, min(first, found.height - most)), most)
 
 
 @remembered
 def _explanation(study: Study, id: str | None) -> Explanation | None:
     """With no such id, of the memory that the verdict blames, else the one at the cut."""
     if id is None or id not in study.ranking.memories["id"]:
-        id = verdicts_of(study).blamed(study.cap) or at_the_cut(study.plan())
+        id = study.verdicts().blamed(study.cap) or at_the_cut(study.plan())
     return None if id is None else explain(study.plan(), id)

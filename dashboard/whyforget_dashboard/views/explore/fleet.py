@@ -7,7 +7,6 @@ from whyforget import InputError, Study
 from whyforget.caps.capacity import DORMANT_RULE
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import count
-from whyforget_dashboard.frames import fleet_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_part, user_table
@@ -51,7 +50,7 @@ def fleet_view(view: View, study: Study) -> None:
 
 
 def _users(view: View, study: Study) -> None:
-    sizes = {"active": fleet_of(study).active, "dormant": fleet_of(study).dormant}
+    sizes = {"active": study.fleet().active, "dormant": study.fleet().dormant}
     groups = [group for group, size in sizes.items() if size] or list(sizes)
     names = {group: f"{size:,} {group}" for group, size in sizes.items()}
     with show.row():
@@ -68,7 +67,7 @@ def _users(view: View, study: Study) -> None:
         named = st.text_input(
             "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"
         ).strip()
-    found = fleet_of(study).users(study.cap, group=None if named else group, named=named)
+    found = study.fleet().users(study.cap, group=None if named else group, named=named)
     if found.is_empty():
         show.text("No user matches. Clear the search, or try a part of the name.")
         return
