@@ -136,7 +136,7 @@ def _reading(study: "Study", user: str | None) -> "Study":
 
 def _complaint(study: "Study", text: str, user: str | None, dates: tuple[date, ...] = ()) -> Complaint:
     case = case_of(study, user)
-    if user is not None and not study.saved and user not in case.scopes:
+    if user is not None and user not in case.scopes and user not in case.entries(user=user)["scope"]:
         raise _unknown_user(study, user)
     return read_complaint(case, user, text, dates)
 

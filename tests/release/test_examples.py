@@ -1,4 +1,4 @@
-"""The manual's examples, run as written. The README's and the tutorial's have tests of their own."""
+"""The manual's examples, run as written. The tutorial has a test of its own."""
 
 import re
 import shlex
@@ -87,3 +87,28 @@ def test_the_policy_files():
     Path("policy.toml").write_text(examples("model.md", "toml")[0] + examples("policies.md", "toml")[0])
     policy = whyforget.load_policy("policy.toml")
     assert (policy.tiers.long_term, policy.options.ttl_days) == (0.4, 90)
+
+
+SHOWN = [
+    token.content
+    for page in (DOCS.parent / "README.md", *sorted(DOCS.glob("*.md")))
+    for token in MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    if token.info == "console" and page.name != "tutorial.md"
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", SHOWN, ids=lambda example: example.splitlines()[0][12:])
+def test_a_console_example_prints_what_it_shows(example, cli):
+    notes = ["WIP: rename the billing module", *["The API listens on port 8080"] * 2]
+    notes += ["~~Deploys go out on Fridays~~", *(f"Module m{n} lives in src/m{n}" for n in range(195))]
+    Path("MEMORY.md").write_text("# Notes\n\n" + "".join(f"- {note}\n" for note in notes))
+
+    def plain(text):
+        return " ".join(re.sub(r"archive-\w+|─+", "", text).split())
+
+    for turn in example.split("$ whyforget ")[1:]:
+        typed, _, shown = turn.partition("\n")
+        run = cli(*shlex.split(typed))
+        pattern = ".*".join(re.escape(plain(part)) for part in shown.split("…"))
+        assert re.match(pattern, plain(run.out)), run.out + run.err

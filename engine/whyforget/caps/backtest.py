@@ -98,6 +98,9 @@ class TrafficDecision(Shown):
             f"Serving {percent(target)} of the recent searches takes {amount(outlook.minimum_cap, unit)}.",
             f"Allowing for chance and for the store's growth, it takes {amount(cap, unit)}.",
         )
+        if is_blind := self.too_short and not run.needs.any():  # any cap would have served every search
+            cap = max(cap, ranking.full_cap)
+            self.parts = ("Every hit was stored after the last midnight, so no cap would have hidden it.",)
         if by_exam is not None:
             cap, of_exam = _with_exam(outlook, max(cap, at_least or 0), by_exam)
             self.parts += (by_exam.minimum_sentence,)
@@ -106,6 +109,7 @@ class TrafficDecision(Shown):
             theirs = f"{share(worst['served'])} of {count(worst['searches'], 'search', 'searches')}"
             of_worst = f"The user served worst is {quote(worst['scope'])}, with {theirs}."
         serves, lasts = f"It serves {served_lately(outlook, cap)}.", _lasting(outlook, self.holds_until)
+        serves = self.parts[0] if is_blind else serves
         idle = "It evicts nothing today." * (cap >= ranking.full_cap)
         self.answer = f"Set the cap to {amount(cap, unit)}{whom}{', for now' * self.too_short}."
         self.basis = " ".join(filter(None, (serves, of_worst, lasts, of_exam, idle)))
@@ -242,7 +246,8 @@ class Backtest(Shown):
 
     @property
     def detail(self) -> str:
-        tally = f"That is {self.misses.height:,} of {count(self.searches, 'search', 'searches')}."
+        spoken_of = self.misses.height or self.searches
+        tally = f"That is {spoken_of:,} of {count(self.searches, 'search', 'searches')}."
         if self.outlook.judged(self.policy.cap).all():
             return tally
         return f"{tally} Lately it serves {served_lately(self.outlook, self.policy.cap)}."

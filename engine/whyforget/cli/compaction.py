@@ -133,6 +133,7 @@ def _say_rounds(real: Rounds, output: str | None) -> None:
 
 def _say_drift(result: Drift, worth: tuple[str, str]) -> None:
     say(result.sentence, "bold")
+    say("This is a simulation. For real losses, name a transcript, or add --git.")
     say(f"{result.breaks_sentence} {result.idempotence_sentence}")
     held = {"naive": result.naive.claims, "re-derived": result.rederived.claims}
     print_table(pl.DataFrame(held).with_row_index("round"))

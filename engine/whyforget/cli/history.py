@@ -124,6 +124,7 @@ def diff(
         found = changes_between(both.parts[0], both.parts[1], mem0, shared.scope, judge_named(judge), bar)
     if as_json:
         return print_json(found)
+    say_notices(each for each in found.notices if each.kind == "wrong-order")
     say(found.headline, "bold")
     say(found.detail)
     lists = found.lists()
@@ -132,4 +133,4 @@ def diff(
         print_table(rows, max(3, 24 // len(lists) - 7))
     if found.offer:
         say(as_flags(found.offer), "dim")
-    return say_notices(found.notices)
+    return say_notices(each for each in found.notices if each.kind != "wrong-order")

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pydantic
@@ -22,6 +23,7 @@ from whyforget.model.text import UNITS
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, with_saved_cap
 from whyforget.policy.registry import scorer_named
+from whyforget.read.transcripts import may_be_transcript, transcript_refused
 from whyforget.read.writing import check_writable
 from whyforget.sources.opening import (
     check_files,
@@ -218,6 +220,10 @@ class Shared(HowToRead):
         needs_exam = needs == "exam" or (needs == "evidence" and not scorer_named(policy.name).own_cap)
         if needs_exam and exam is None and self.log_file is None and not source.may_bring_exam():
             mend = 'Name one with `exam="FILE"`, or a log of searches with `log="FILE"`'
+            if needs == "evidence" and store.lower().endswith(".md"):
+                mend = 'Name the agent that loads it, with `policy="claude-code"` or `policy="openclaw"`'
+            elif store.endswith(".jsonl") and Path(store).is_file() and may_be_transcript(store, None):
+                raise transcript_refused(store)
             raise InputError(source.names()[0], "this store brings no exam", mend)
         return source, policy
 

@@ -1,6 +1,7 @@
 """Putting a cap into effect, seeing whether it holds, and taking it back."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -36,19 +37,17 @@ from whyforget.sources.saved import open_workspace
 
 LiveStore = Annotated[
     str | None,
-    typer.Argument(
-        metavar="[STORE]", help="A live LangGraph, mem0 or Chroma store; else the remembered one."
-    ),
+    typer.Argument(metavar="[STORE]", help="A live LangGraph, mem0 or Chroma store, or its saved name."),
 ]
-SavedAs = Annotated[str, typer.Option("--name", metavar="NAME", help="Its name in the workspace.")]
+SavedAs = Annotated[str | None, typer.Option("--name", metavar="NAME", help="Its name in the workspace.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Write. Without it, only show what would change.")]
 
 
 @command("sync store.db --name support --log searches.jsonl --yes", brief=True)
 def sync(
     shared: Shared,
-    name: SavedAs,
     store: LiveStore = None,
+    name: SavedAs = None,
     exam: ExamFile = None,
     yes: Yes = False,
     force: Annotated[bool, typer.Option("--force", help="Go on although a guard objects.")] = False,
@@ -63,12 +62,13 @@ def sync(
     as_json: AsJson = False,
 ) -> None:
     """It only previews until you add --yes."""
+    store, name = _named(shared, store, name)
     workspace = open_workspace(shared.workspace)
     saved = workspace.saved_policy(name) if name in workspace.names() else None
     is_given = shared.changes_policy or shared.cap is not None
     with progress_bar() as progress:
         done = whyforget.sync(
-            _store(shared, store),
+            store,
             options=shared.read_options,
             name=name,
             policy=shared.policy_for(saved) if is_given else None,
@@ -118,8 +118,8 @@ def status(
 @command("restore store.db --name support --yes", brief=True)
 def restore(
     shared: HowToRead,
-    name: SavedAs,
     store: LiveStore = None,
+    name: SavedAs = None,
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
     scope: Annotated[str | None, typer.Option("--scope", metavar="NAME", help="Only this user's.")] = None,
     pin: Annotated[bool, typer.Option("--pin", help="Pin that memory too, so that it stays.")] = False,
@@ -128,9 +128,10 @@ def restore(
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
+    store, name = _named(shared, store, name)
     with progress_bar() as progress:
         done = whyforget.restore(
-            _store(shared, store),
+            store,
             options=shared.read_options,
             name=name,
             id=id,
@@ -145,10 +146,15 @@ def restore(
     _report(done, yes, as_json)
 
 
-def _store(shared: HowToRead, store: str | None) -> str | None:
+def _named(shared: HowToRead, store: str | None, name: str | None) -> tuple[str | None, str]:
+    """A saved name may stand in the store's place, as it does in the other commands."""
     if shared.more:
         raise InputError("--with", "a live store is marked on its own", "Leave the option out")
-    return store
+    if name is not None:
+        return store, name
+    if store is None or store not in open_workspace(shared.workspace).names() or Path(store).exists():
+        raise InputError("--name", "it is missing", "Add one, such as --name support, to record passes under")
+    return None, store
 
 
 def _may_show_text() -> bool:
@@ -171,7 +177,8 @@ def _say(done: Pass) -> None:
         say(f"{'Forced past a guard' if done.forced else 'Guard'}: {as_flags(guard.message)}", "red")
     if done.setting:
         say(done.setting, "dim")
-    print_table(done.changes, 8 if done.holds.height else 16)
+    is_restore = (done.changes["status"] == "hidden").all()  # which is what they were, not what they are
+    print_table(done.changes.drop(["status"] * is_restore), 8 if done.holds.height else 16)
     if done.holds.height:
         say("Held visible:", "bold")
         print_table(done.holds.rename({"scope": "user"}), 6)

@@ -159,6 +159,11 @@ def diff(
     gone = rules_first(_most_important_first(gone, _importance(old.store)))
     gone = with_verdicts(gone, after, judge, progress)
     notices = _notices(old, new, bool(erased) if scope is None else scope in erased)
+    # Losing the newest memory also makes an export look older, but it cannot then have gained one.
+    first, second = old.own.latest, new.own.latest
+    if added.height and first and second and first > second and new.estimated and old.could_precede(new):
+        message = "These look the wrong way round: the first has the newest memory. Name the earlier first."
+        notices += (Notice("wrong-order", message),)
     if unasked := int(gone["unasked"].sum()):
         message = f"Only the most important were judged, so {unasked:,} more count as unsure."
         notices += (Notice("not-judged", f"{message} Name a user with `scope` to judge more of theirs."),)

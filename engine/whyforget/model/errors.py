@@ -77,7 +77,7 @@ def choose_from(given: str, choices: Iterable[str]) -> str:
 
 def no_memory(store: str, id: str, scope: str | None = None) -> InputError:
     where = "" if scope is None else f" for user {scope!r}"
-    return InputError(store, f"there is no memory {id!r}{where}", "See `plan` for the ids")
+    return InputError(store, f"there is no memory {id!r}{where}", "Find its id with `ask`, or see `plan`")
 
 
 _SHOULD_BE = {
