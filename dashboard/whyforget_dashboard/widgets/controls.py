@@ -98,19 +98,19 @@ def pick(label: str, options: Iterable[Any], tie: dict[str, Any], **more: Any) -
 
 def several(label: str, options: Iterable[str], **more: Any) -> None:
     """A multiselect of a user's words. Its labels hide secrets, and its values are the real words."""
-    names: dict[str, str] = {}
-    for number, option in enumerate(dict.fromkeys(options), 1):
-        name = without_secrets(option)
-        names[option] = name if name == option else f"{name} ({number})"  # two may hide alike
+    hidden = enumerate({option: without_secrets(option) for option in options}.items(), 1)
+    names = {real: real if name == real else f"{name} ({n})" for n, (real, name) in hidden}  # to tell apart
     st.multiselect(label, list(names), format_func=lambda option: names.get(option, option), **more)
 
 
-def as_meant(label: str, typed: str, real: str) -> str:
+def as_meant(typed: str, real: str) -> str:
     """What to save from a box that showed `real` without its secrets."""
     if typed == without_secrets(real):
         return real
     if HIDDEN in typed and without_secrets(real) != real:
-        raise InputError(label, "it holds a hidden secret, so nothing changed", f"Type over {HIDDEN} too")
+        raise InputError(
+            "The text", "it holds a hidden secret, so nothing changed", f"Type over {HIDDEN} too"
+        )
     return typed
 
 

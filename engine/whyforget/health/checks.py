@@ -115,7 +115,10 @@ def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterat
         at, enough = cap_label(plan.cap, unit), cap_label(evicted.select(pl.max("needs_cap")).item(), unit)
         mend = f"{pin}, or use {enough}."
         if plan.ranking.cuts_a_file:
-            at, mend = limit_at(plan.ranking, plan.cap), "Move {it} up, or fit the file with `export`."
+            at, mend = (
+                limit_at(plan.ranking, plan.cap),
+                "Move {it} up, or fit the file, as the export command does.",
+            )
         yield finding(evicted, f"is evicted at {at}", f"are evicted at {at}", mend)
     due = pl.col("fades_at") <= pl.col("as_of") + pl.duration(days=SOON_DAYS)
     if (soon := memories.filter(_STATUS == "kept", due).sort("fades_at", maintain_order=True)).height:

@@ -27,8 +27,8 @@ TITLES = {
     "near-duplicate": "Near-duplicates",
     "missing-sources": "Missing sources",
     "tie": "Ties across the cut",
-    "only-ties": "The ranking is only ties",
-    "only-age": "The ranking is only age",
+    "only-ties": "A ranking that is all ties",
+    "only-age": "A ranking that goes by age alone",
     "safety-suggestion": "Suggested safety facts",
 }
 """Every kind of finding, most serious first."""

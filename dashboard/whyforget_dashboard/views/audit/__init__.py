@@ -31,12 +31,9 @@ def _changes(view: View, study: Study) -> None:
     """What the source system did between one export and the next."""
     exports = study.export_dates()
     if len(exports) < 2:
-        name = view.recorded_name
-        mend = (
-            "Under Open a file, drop in two exports of the same store together."
-            if name is None
-            else f"Open a later export and save it to the workspace as {name}."
-        )
+        mend = "Under Open a file, drop in two exports of the same store together."
+        if name := view.recorded_name:
+            mend = f"Open a later export and save it to the workspace as {name}."
         detail = "Files that split an export by page or by user count as one. mem0's history.db adds causes."
         show.answer("There is only one export, so there is nothing to compare.", detail, step=mend)
         return

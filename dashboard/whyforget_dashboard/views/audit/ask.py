@@ -171,10 +171,8 @@ def _candidates(answer: Answer, asked: Asked) -> None:
 
 def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     lost = memories.filter(~pl.col("status").is_in(["kept", "superseded", "reworded"]))
-    detail = (
-        f"These files {case_of(study).coverage}. "
-        f"What they do not record is simulated at {study.policy.cap_label} (policy {study.policy.name})."
-    )
+    under = f"under the {study.policy.name} policy, at {study.policy.cap_label}"
+    detail = f"These files {case_of(study).coverage}. What they do not record is simulated {under}."
     step = "Type the complaint below, in the user's own words."
     if memories.is_empty():
         return show.answer("The store held nothing of this user by that date.", detail)

@@ -54,18 +54,15 @@ def _no_summaries(view: View) -> None:
     if study.store.is_partial:
         show.answer("This user has no summaries.", "The other users have not been read.")
     elif scopes := of_memories(study, scopes_with_summaries):  # quicker than `lineage`, with many users
-        show.answer(
-            "This user has no summaries.", f"{count(len(scopes), 'other user has', 'other users have')} some."
-        )
+        others = count(len(scopes), "other user has", "other users have")
+        show.answer("This user has no summaries.", f"{others} some.", step="Open one of them below.")
         names = {scope: redactor().user(scope) for scope in scopes}
         tie = bound("lineage-scope", None, view.open_scope)
         select("Open a user with summaries", names, index=None, width=320, **tie)
     else:
-        show.answer(
-            "This store has no summaries of its own memories.",
-            "A summary lists the ids of its source memories in derived_from.",
-            step="Export that field, or open the support-fleet sample to see some.",
-        )
+        detail = "A summary lists the ids of its source memories in derived_from."
+        step = "Export that field, or open the support-fleet sample to see some."
+        show.answer("This store has no summaries of its own memories.", detail, step=step)
 
 
 def _tree(found: Lineage, summary: StoredSummary) -> None:

@@ -66,11 +66,9 @@ def _nothing_open(view: View) -> None:
         detail = "An upload does not outlast a refresh. Open it again to get this view back."
         show.answer("The uploaded transcript is not open in this tab.", detail, "loss")
     else:
-        detail, step = (
-            "An upload stays private to this tab.",
-            "Open a Claude Code, Codex or OpenClaw transcript.",
-        )
-        show.answer("See what a real compaction kept, altered, lost and invented.", detail, step=step)
+        headline = "See what a real compaction kept, altered, lost and invented."
+        step = "Open a Claude Code, Codex or OpenClaw transcript."
+        show.answer(headline, "An upload stays private to this tab.", step=step)
     uploader("Transcript", lambda files: open_transcript(view, files[0]))
     sample = next(iter(TRANSCRIPTS))
     st.button("Open the sample transcript", on_click=setattr, args=(view, "transcript", sample))

@@ -67,14 +67,10 @@ def _protection(view: View, study: Study) -> None:
         return
     found = topics_and_types(study)
     for label, name in (("Topics", "topics"), ("Types", "types"), ("Words", "contains")):
-        chosen = getattr(view.policy.protect, name)
-        several(
-            label,
-            [*found.get(name, []), *chosen],
-            accept_new_options=True,
-            placeholder="Type a word" if name == "contains" else "Choose",
-            **bound_to_policy(view, f"protect.{name}"),
-        )
+        offered = [*found.get(name, []), *getattr(view.policy.protect, name)]
+        hint = "Type a word" if name == "contains" else "Choose"
+        tie = bound_to_policy(view, f"protect.{name}")
+        several(label, offered, accept_new_options=True, placeholder=hint, **tie)
 
 
 def show_moves(study: Study) -> None:

@@ -124,9 +124,7 @@ def tier_areas(counts: pl.DataFrame, ranking: Ranking, latest: datetime, height:
         sketch.trace(dates, counts[tier], hover, name=tier_label(tier), line=pen(colour, 1), **band)
     if latest < dates[-1]:
         sketch.shade(latest.isoformat(), dates[-1].isoformat())
-        sketch.note(
-            "if nothing new happens ", 1, 1, xref="paper", yref="paper", yanchor="top", font={"size": 13}
-        )
+        sketch.note("if nothing happens ", 1, 1, xref="paper", yref="paper", yanchor="top")
     if as_of is not None:
         sketch.upright(as_of.isoformat(), pen(NEUTRAL, 3), "as of")
     top = max(1, counts.select(pl.sum_horizontal(TIERS).max()).item())

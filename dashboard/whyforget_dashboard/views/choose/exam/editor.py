@@ -91,15 +91,12 @@ def _chosen(questions: Sequence[Question], scopes: dict[Question, str | None]) -
 
 def _fields(view: View, study: Study, question: Question) -> None:
     def sets(field: str) -> Callable[[Any], None]:
-        def update(value: Any) -> None:
-            value = as_meant("Wording", value, question.text) if field == "text" else value
-            change(view, edits.with_changed, question, **{field: value})
-
-        return update
+        return lambda value: change(view, edits.with_changed, question, **{field: value})
 
     def field(name: str, shown: Any) -> dict[str, Any]:
         # Keyed by the question, so that a late edit cannot land on the next one.
-        return bound(f"edit-{name}-{hash((question.scope, question.id))}", shown, sets(name))
+        update = (lambda new: sets(name)(as_meant(new, question.text))) if name == "text" else sets(name)
+        return bound(f"edit-{name}-{hash((question.scope, question.id))}", shown, update)
 
     with show.row(vertical_alignment="bottom"):
         st.text_input("Wording", **field("text", without_secrets(question.text)))
@@ -189,7 +186,7 @@ def _form(view: View, rule: MustKeep | None) -> None:
 
     def saved(exam: Exam) -> Exam:
         name = rule.id if rule else st.session_state[f"{key}-name"]
-        boxes = (as_meant(_FIELDS[each], st.session_state[f"{key}-{each}"], real[each]) for each in real)
+        boxes = (as_meant(st.session_state[f"{key}-{field}"], real[field]) for field in _FIELDS)
         typed = edits.typed_rule(name, *boxes)
         # A new rule must not overwrite one of the same name.
         return edits.with_rules(exam, [typed]) if rule else edits.merged(exam, Exam(rules=(typed,)))
