@@ -43,7 +43,7 @@ def test_the_date_of_a_users_store(visit):
 def test_an_error_in_the_address_goes_with_the_next_move(visit):
     page = visit("/compaction?rounds=many")
     assert "rounds=many cannot be used" in page.errors[0]
-    assert "3 of 26" in page.set("Rounds", 5).headline
+    assert "3 of 26" in page.set("Rounds", 5).text
     assert not page.errors
 
 

@@ -36,8 +36,8 @@ def test_locomo_opens_from_the_command_line(serve, visit, locomo):
 
 def test_the_view_follows_to_compaction_and_back(visit):
     page = visit("/?cap=16").go_to("compaction")
-    assert "holds 5 of 26 claims" in page.headline
-    assert "holds 8 of 26 claims" in page.set("Rounds", 3).headline
+    assert "holds 5 of 26 claims" in page.text
+    assert "holds 8 of 26 claims" in page.set("Rounds", 3).text
     assert "cap=16" in page.address
     assert "At 16," in page.go_to("explore").headline
 

@@ -10,12 +10,12 @@ FEBRUARY, APRIL = (EXPORTS / "only-a-loss" / f"{month}.json" for month in ("febr
 def test_an_order_in_doubt_is_asked_about_and_can_be_changed(visit):
     page = visit("/audit?section=Changes").upload("Store files", APRIL, FEBRUARY).section("Changes")
     assert "Is this the right order?" in page.part("export-order")
-    assert page.headline.startswith("1 memory is gone")
+    assert page.headline.startswith("A safety fact is gone")
     assert page.press("This one is older").headline.endswith("1 added.")
     assert not page.press("The order is right").part("export-order")
     page.press("Change the order or the dates").set("export-date-0", date(2026, 4, 30))
     page.set("export-date-1", date(2026, 2, 28))
-    assert page.headline.startswith("1 memory is gone")
+    assert page.headline.startswith("A safety fact is gone")
     assert "From 28 Feb 2026 to 30 Apr 2026." in page.text
 
 

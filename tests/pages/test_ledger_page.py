@@ -31,7 +31,7 @@ def test_exports_are_compared_saved_decided_on_and_erased(serve, visit, tmp_path
     (understood,) = (box for box in page.app.checkbox if box.label.startswith("I understand"))
     understood.check()
     assert "the chain verifies" in page.submit("Erase for good", Reason="Asked to").headline
-    assert page.section("Changes").headline == "1 memory is gone, 1 changed and 1 added."
+    assert "1 memory is gone, 1 changed and 1 added." in page.section("Changes").text
 
     page = visit("/choose?store=bot&section=Defend&cap=7")
     page.press("Sign off…").submit("Sign off a cap of 7 memories", **{"sign-off-reason": "Agreed in review"})

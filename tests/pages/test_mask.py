@@ -154,7 +154,7 @@ def test_a_summarisers_result_is_masked(visit, cli, tmp_path):
 
 def test_the_mask_holds_while_a_slider_moves(visit):
     page = visit("/compaction?store=priya&mask=True").set("Rounds", 5)
-    assert "3 of 26" in page.headline
+    assert "3 of 26" in page.text
     assert b"Text " in page.sent
     assert b"Priya" not in page.sent
 

@@ -6,7 +6,7 @@ HEADLINES = [
     "“Priya does not eat meat”",
     "the employer question breaks",
     "does not bind",  # the browser leads with the wrong recall
-    "5 of 26 claims",
+    "Compaction breaks the diet question",
     "second compaction",
     "searches",
     "would evict it",

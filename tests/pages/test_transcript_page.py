@@ -11,7 +11,7 @@ def test_open_a_file_takes_a_transcript_and_mask_hides_it(visit):
     masked = page.set("Mask", True)
     assert VERDICT in masked.headline
     assert not [word for word in (b"migrations", b"long-session", b"approved") if word in masked.sent]
-    assert "holds 5 of 26 claims" in page.section("Which facts").headline
+    assert "holds 5 of 26 claims" in page.section("Which facts").text
 
 
 def test_a_transcripts_secrets_and_markup_do_not_reach_the_page(visit, tmp_path):
@@ -28,7 +28,7 @@ def test_a_transcripts_secrets_and_markup_do_not_reach_the_page(visit, tmp_path)
 def test_a_served_transcript_opens_compaction_but_not_the_tour(serve, visit):
     serve(SAMPLE)
     assert VERDICT in visit("/compaction").headline
-    assert "holds 5 of 26 claims" in visit("/compaction?tour=6").headline
+    assert "holds 5 of 26 claims" in visit("/compaction?tour=6").text
 
 
 def test_an_address_says_that_its_upload_is_gone(visit):

@@ -54,8 +54,7 @@ def _answer(study: Study, answer: Answer, *, chosen: bool) -> None:
     said, fate = answer.reply, answer.inquiry.fate
     cause = answer.why.cause_label if answer.why else ""
     is_lost = fate and fate.is_lost and answer.verdict != "kept"
-    step = "Choose the memory meant." if answer.match == "weak" else "Try other words."
-    step = "Download the dossier." if fate else step
+    step = "Download the dossier." if fate else "Choose one." if answer.candidates else "Try other words."
     of = study if answer.why and answer.why.cause == "simulated" else None
     show.answer(said.headline, f"{cause} {said.remedy}".strip(), "loss" if is_lost else "plain", step, of)
     if fate and fate.memory["matched"]:

@@ -86,9 +86,7 @@ def withdraw_form(name: str) -> None:
         for each in workspace().snapshots(name)
     }
     if len(labels) == 1:
-        show.text(
-            "This store has one snapshot. Save the right export under its name first, then withdraw this."
-        )
+        show.text("This is the only snapshot. Save the right export under this name, then withdraw this one.")
         return
 
     def withdraw(actor: str) -> str:
