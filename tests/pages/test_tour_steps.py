@@ -8,7 +8,7 @@ HEADLINES = [
     "does not bind",  # the browser leads with the wrong recall
     "Compaction breaks the diet question",
     "second compaction",
-    "searches",
+    "At 40, the address-bao question breaks",
     "would evict it",
 ]
 

@@ -32,7 +32,7 @@ def effect_part(view: View, study: Study) -> Callable[[], None] | None:
     state = study.enforcement
     show.text("Put it into effect", "heading")
     if state and (state.last_pass or state.paused):
-        show.text(" ".join(status_of(study).lines[:2]))
+        show.text(" ".join(list(dict.fromkeys([state.sentence, *status_of(study).lines]))[:2]))
     if not study.source.can_mark:
         _without_the_store(view, state)
     elif state is None:
