@@ -100,7 +100,7 @@ class TrafficDecision(Shown):
         )
         if is_blind := self.too_short and not run.needs.any():  # any cap would have served every search
             cap = max(cap, ranking.full_cap)
-            self.parts = ("Every hit was stored after the last midnight, so no cap would have hidden it.",)
+            self.parts = ("No cap would have hidden any hit, since each was new that day or pinned.",)
         if by_exam is not None:
             cap, of_exam = _with_exam(outlook, max(cap, at_least or 0), by_exam)
             self.parts += (by_exam.minimum_sentence,)

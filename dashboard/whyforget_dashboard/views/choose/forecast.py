@@ -41,7 +41,7 @@ def forecast_section(view: View, study: Study) -> None:
         faded = study.capacity().fading
         loses = faded or found.exam in ("fails today", "will fail")
         with headline:
-            step = "Drag the date to look ahead."
+            step = "Drag the date to look ahead." if study.ranking.as_of else "Open a store with dates."
             show.harm_first(
                 study, found.headline, f"{second} {faded}".strip(), "loss" if loses else "plain", step
             )

@@ -40,7 +40,7 @@ def facts_section(view: View, study: Study) -> None:
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=320)
     gone = result.naive.claims[0] - result.naive.claims[-1]
     lost = result.lost(None if gone <= show.MOST_ROWS else FEW_LOST)
-    detail = f"{result.breaks_sentence} {result.sentence}"
+    detail = f"{result.sentence} {result.breaks_sentence}"
     show.answer(result.headline, detail, step="Open Transcript to check a real compaction.", of=study)
     _controls(view, rounds=True)
     shown = bound(
