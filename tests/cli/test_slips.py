@@ -31,7 +31,7 @@ def test_a_first_days_log_does_not_advise_a_cap_of_one(cli):
         jsonl([{"time": "2026-03-01T10:00", "memory_ids": [f"m{n}"]} for n in (1, 2)])
     )
     found = cli("sweep", "s.jsonl", "--log", "log.jsonl", "--json").json
-    assert (found["cap"], "no cap would have hidden it" in found["sentence"]) == (6, True)
+    assert (found["cap"], "No cap would have hidden any hit" in found["sentence"]) == (6, True)
     assert "served.\nThat is 2 of 2 searches." in cli("backtest", "s.jsonl", "--log", "log.jsonl").out
 
 
