@@ -479,9 +479,9 @@ class Study(Shown):
         write_export(file, name, self.plan(), self._demotions)
         return file.getvalue()
 
-    def export_to(self, path: str | Path, *sources: str) -> Mapping[str, int]:
+    def export_to(self, path: str | Path, *sources: str) -> None:
         """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
-        return export_to(path, self.plan(), self._demotions, [*self._files_read, *sources])
+        export_to(path, self.plan(), self._demotions, [*self._files_read, *sources])
 
     def fit(self, path: str | Path | None = None) -> Fit:
         """The memory file, rewritten to load whole. If it `fits`, it is written to `path`, if given."""

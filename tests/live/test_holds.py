@@ -111,11 +111,12 @@ def test_remedies_name_their_cap_where_the_decision_had_another(tmp_path):
     assert "under the policy now saved, recency at a cap of 2" in why.remedy_sentence
 
 
-def test_an_exported_plan_lists_just_what_a_pass_hides(tmp_path, cli):
+def test_an_exported_plan_marks_what_a_pass_holds(tmp_path, cli):
     live = dated_store(tmp_path, ["Ana is allergic to peanuts", *TEXTS])
     (exam := tmp_path / "exam.toml").write_text('[[question]]\nid = "q"\nneeds = ["m1"]\ncritical = true')
     options = (live.name, "--policy", "recency", "--cap", 2, "--exam", exam)
-    said = cli("export", *options, "-o", tmp_path / "plan.csv").out
-    assert (": 1 evicted." in said, "leaves out 2 memories" in said) == (True, True)
+    cli("export", *options, "-o", tmp_path / "plan.csv")
+    held = dict(pl.read_csv(tmp_path / "plan.csv")["id", "held"].rows())
+    assert held == {"m0": "safety", "m1": "critical", "m2": None}
     cli("sync", *options, "--name", "bot", "--yes")
-    assert set(pl.read_csv(tmp_path / "plan.csv")["id"]) == live.marked() == {"m2"}
+    assert live.marked() == {"m2"}

@@ -110,7 +110,7 @@ def test_no_night_of_locomo_is_stopped(agent, locomo, tmp_path, cli):
         hidden -= {each["id"] for each in night.json["restored"]}
         nights.append(night.json)
     plan = json.loads(Study.open(agent.name).export("plan.json"))["demote"]
-    assert hidden == {each["id"] for each in plan} != set()
+    assert hidden == {each["id"] for each in plan if not each["held"]} != set()
     if isinstance(agent, LangGraphAgent):  # mem0's hits differ, and leave nothing to hold
         assert any(night["held"] for night in nights)
     assert Workspace().verify().ok

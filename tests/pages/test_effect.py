@@ -59,7 +59,7 @@ def hidden(store):
 
 
 @pytest.mark.parametrize(("system", "given"), [("langgraph", "upload"), ("mem0", "flag"), ("chroma", "flag")])
-def test_the_pass_hides_the_downloaded_plan_which_leaves_out_the_holds(system, given, serve, visit, tmp_path):
+def test_the_pass_hides_the_downloaded_plan_less_the_holds(system, given, serve, visit, tmp_path):
     store, log, notes = tmp_path / "store", tmp_path / "log.jsonl", [("ana", text) for text in NOTES]
     if system == "langgraph":
         ids = [f"m{n}" for n in range(len(NOTES))]
@@ -75,7 +75,7 @@ def test_the_pass_hides_the_downloaded_plan_which_leaves_out_the_holds(system, g
     if given == "upload":
         page.upload("Log", log)
     plan = json.loads(Study.open(store, policy="lfu", cap=2, log=log).export("plan.json"))["demote"]
-    assert {each["id"] for each in plan} == set(ids[3:])
+    assert {each["id"]: each["held"] for each in plan} == {ids[0]: "safety"} | dict.fromkeys(ids[3:])
     assert "Hid 2 memories. 1 memory is held" in enforced(signed(page)).text
     assert hidden(store) == set(ids[3:])
 

@@ -17,8 +17,7 @@ from whyforget.cli.options import (
     command,
 )
 from whyforget.cli.output import print_table, progress_bar, say, say_notices
-from whyforget.model.text import count
-from whyforget.present.report.exports import DEMOTED, check_export
+from whyforget.present.report.exports import check_export
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 
@@ -79,13 +78,16 @@ def export(
         return
     check_export(output, *shared.files_read(store, exam))
     study = shared.spread_study(store, exam)
-    listed = study.export_to(output, *shared.files_read(store))
+    study.export_to(output, *shared.files_read(store))
     plan = study.plan()
     if output.lower().endswith(".toml"):
         say(f"Wrote the policy to {output}. Load it with --policy.")
     else:
-        demoted = f"{listed['evicted']:,} evicted" + f" and {listed['faded']:,} faded" * plan.ranking.fades
+        demoted = (
+            f"{plan.counts['evicted']:,} evicted"
+            + f" and {plan.counts['faded']:,} faded" * plan.ranking.fades
+        )
         say(f"Wrote the simulated plan to {output}: {demoted}. The store is unchanged.")
-        if held := sum(plan.counts[status] - listed[status] for status in DEMOTED):
-            say(f"It leaves out {count(held, 'memory')} that a pass would hold visible.")
+        if not plan.ranking.cuts_a_file:
+            say("Keep visible any row with a reason under `held`, such as a safety fact. A pass would.")
     say_notices(plan.notices)

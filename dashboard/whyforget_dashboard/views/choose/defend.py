@@ -92,7 +92,7 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
     with st.container(horizontal=True):
         for label, name in _FILES.items():
             download(f"Download {label}", partial(study.export, name), name)
-    show.text("The plan lists what a pass would hide, by id and user name, for your own system.", "note")
+    show.text("The plan lists what to hide in your own system. Keep visible the rows marked as held.", "note")
 
 
 @st.dialog("Sign off", width="medium")

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -51,13 +50,17 @@ def why_demoted(plan: Plan) -> pl.Expr:
 
 
 def demotions(plan: Plan, exam: Exam | None) -> pl.DataFrame:
-    """What a pass would hide: evicted memories, then faded and superseded ones, each by scope and rank."""
+    """Evicted memories, then faded and superseded ones, by scope and rank. A pass spares the `held`."""
     cause = pl.when(pl.col("status").is_in(DEMOTED)).then(pl.lit("simulated")).otherwise(pl.lit("recorded"))
     columns = ("scope", "id", "status", "tier", "rank", "strength", "needs_cap")
     demoted = plan.memories.filter(to_demote(plan))
+    more = {"cause": cause, "reason": why_demoted(plan), **plan.ranking.place}
     if not plan.ranking.cuts_a_file:  # an agent that cuts its own file holds nothing back
-        demoted = demoted.join(holds(plan, exam), "row", "anti", maintain_order="left")
-    return demoted.select(*columns, cause=cause, reason=why_demoted(plan), **plan.ranking.place).sort(ORDER)
+        held = holds(plan, exam)
+        more["held"] = pl.col("row").replace_strict(
+            held["row"], held["reason"], default=None, return_dtype=pl.String
+        )
+    return demoted.select(*columns, **more).sort(ORDER)
 
 
 def strongest_forgotten(plan: Plan) -> pl.DataFrame:
@@ -192,25 +195,14 @@ def write_export(file: BinaryIO, name: str | Path, plan: Plan, parts: Parts) -> 
         _write_plan(file, ending, plan, parts())
 
 
-def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) -> Counter[str]:
-    """To a file, or as Parquet parts to a folder, but never over any of the `sources`.
-
-    Gives how many memories it lists, by status.
-    """
-    listed = Counter[str]()
-
-    def counted() -> Iterator[pl.DataFrame]:
-        for part in parts():
-            listed.update(dict(part["status"].value_counts().iter_rows()))
-            yield part
-
+def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) -> None:
+    """To a file, or as Parquet parts to a folder, but never over any of the `sources`."""
     if not _is_folder(path):
         _ending(path)
         with new_file(path, sources) as file:
-            write_export(file, path, plan, counted)
-        return listed
+            write_export(file, path, plan, parts)
+        return
     with new_folder(path, _PARTS, sources) as folder:
-        for number, part in enumerate(counted()):
+        for number, part in enumerate(parts()):
             with (folder / f"plan-{number:05}.parquet").open("wb") as file:
                 _write_plan(file, ".parquet", plan, [part])
-    return listed
