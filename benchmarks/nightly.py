@@ -110,7 +110,8 @@ def asking_table(first: Path, last: Path, repeats: int) -> pl.DataFrame:
     for command in ("why", "ask"):
         for question, words in QUESTIONS.items():
             for scope in (("--scope", _USER), ()):
-                asked = (command, "nightly", words, *scope)
+                # Loading a model that this machine remembers would swamp the time.
+                asked = (command, "nightly", words, *scope, *["--judge", "words"] * (command == "ask"))
                 turns = [[_run(each, *asked).cpu_seconds for each in (first, last)] for _ in range(repeats)]
                 rows.append((command, question, bool(scope), *map(min, zip(*turns, strict=True))))
     table = pl.DataFrame(rows, ["command", "question", "scope", "first_night", "last_night"], orient="row")
